@@ -1,0 +1,1 @@
+"""Pre-processing: the catalogue, reading files, cleaning, filtering and splitting."""

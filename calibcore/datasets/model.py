@@ -1,0 +1,76 @@
+"""A cleaned dataset. Ids are text here, and positions in `user_ids` and `item_ids` everywhere else."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import pandas as pd
+
+from calibcore.ragged import Array, Ragged
+
+Feedback = Literal["ratings", "plays", "clicks"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Interactions, one for each user and item, sorted by user and then item."""
+
+    user: Array  # int32
+    item: Array  # int32
+    rating: Array  # float64: stars, summed play counts, or summed clicks
+    time: Array | None  # float64 seconds since 1970
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    def where(self, keep: Array) -> Self:
+        time = None if self.time is None else self.time[keep]
+        return type(self)(self.user[keep], self.item[keep], self.rating[keep], time)
+
+    def by_user(self, n_users: int) -> Ragged:
+        return Ragged.from_sorted(self.user, self.item, self.rating, n_users)
+
+
+@dataclass(frozen=True)
+class Filters:
+    """The lowest rating, profile size and item count that are kept; 0 turns a filter off."""
+
+    min_rating: float
+    min_user: int
+    min_item: int
+
+
+@dataclass(frozen=True)
+class Step:
+    """What is left after one step of cleaning or filtering."""
+
+    label: str
+    users: int
+    items: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class DatasetInfo:
+    """What is known of a dataset without loading its rows."""
+
+    name: str
+    fingerprint: str  # of the cleaned content, so neither row order nor file format changes it
+    feedback: Feedback
+    filters: Filters  # the defaults that fit this data
+    cleaning: tuple[Step, ...]  # from the rows as read to the cleaned rows
+    has_times: bool  # timestamps exist and vary
+    has_test: bool
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dataset:
+    info: DatasetInfo
+    user_ids: pd.Index  # text, in id order
+    item_ids: pd.Index  # text, in id order: every item that has a class, rated or not
+    titles: pd.Index  # one per item; its id where it has no title
+    class_names: tuple[str, ...]  # sorted
+    item_classes: Ragged  # a row per item, ascending; each value is 1 / the item's number of classes
+    ratings: Rows
+    test: Rows | None  # the user's own test set; `ratings` is then the training set
+    user_attributes: pd.DataFrame  # a row per user, a text column per attribute

@@ -1,0 +1,84 @@
+"""Rows of different lengths, packed end to end: the shape that every kernel reads."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+
+
+def packed(values: ArrayLike, dtype: DTypeLike) -> Array:
+    """A contiguous, writable array: any other layout would make numba compile a kernel again."""
+    array = np.ascontiguousarray(values, dtype=dtype)
+    return array if array.flags.writeable else array.copy()
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row r holds `index[start[r]:start[r + 1]]`, and a number for each entry in `value`."""
+
+    start: Array
+    index: Array
+    value: Array
+
+    def __post_init__(self) -> None:
+        for name, dtype in (("start", np.int64), ("index", np.int32), ("value", np.float64)):
+            object.__setattr__(self, name, packed(getattr(self, name), dtype))
+
+    @classmethod
+    def from_lengths(cls, lengths: ArrayLike, index: Array, value: Array | None = None) -> Self:
+        start = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return cls(start, index, np.ones(len(index)) if value is None else value)
+
+    @classmethod
+    def from_sorted(cls, rows: Array, index: Array, value: Array | None, n_rows: int) -> Self:
+        """From entries that are already sorted by row."""
+        return cls.from_lengths(np.bincount(rows, minlength=n_rows), index, value)
+
+    def __len__(self) -> int:
+        return len(self.start) - 1
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        return self.start, self.index, self.value
+
+    @property
+    def lengths(self) -> Array:
+        return self.start[1:] - self.start[:-1]
+
+    @property
+    def rows(self) -> Array:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def row(self, row: int) -> tuple[Array, Array]:
+        entries = slice(self.start[row], self.start[row + 1])
+        return self.index[entries], self.value[entries]
+
+    def row_sums(self, value: Array) -> Array:
+        return np.bincount(self.rows, value, minlength=len(self))
+
+    def with_values(self, value: Array) -> Self:
+        return type(self)(self.start, self.index, value)
+
+    def take(self, rows: Array) -> Self:
+        lengths = self.start[rows + 1] - self.start[rows]
+        entries = np.repeat(self.start[rows + 1] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
+        return self.from_lengths(lengths, self.index[entries], self.value[entries])
+
+    def where(self, keep: Array) -> Self:
+        """The same rows, with only the entries that `keep` marks."""
+        start = np.concatenate([[0], np.cumsum(keep)])[self.start]
+        return type(self)(start, self.index[keep], self.value[keep])
+
+    def matrix(self, n_columns: int) -> Any:
+        from scipy.sparse import csr_array
+
+        return csr_array((self.value, self.index, self.start), shape=(len(self), n_columns))
+
+    def transposed(self, n_columns: int) -> Self:
+        """A row per column, each in the order of the original rows."""
+        columns = self.matrix(n_columns).tocsc()
+        return type(self)(columns.indptr, columns.indices, columns.data)

@@ -1,0 +1,1 @@
+"""Pieces that pages share; the only part of calibcore that imports Streamlit."""

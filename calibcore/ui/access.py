@@ -1,0 +1,16 @@
+"""What a visitor of this server may do."""
+
+import os
+
+import streamlit as st
+
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def is_read_only() -> bool:
+    return os.environ.get("CALIBCORE_READ_ONLY") == "1"
+
+
+def may_use_paths() -> bool:
+    """Paths on the server's disk are for someone who sits at that machine."""
+    return st.get_option("server.address") in LOOPBACK and not is_read_only()

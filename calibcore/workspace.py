@@ -1,0 +1,57 @@
+"""Where calibcore keeps datasets and runs, and how it writes there safely."""
+
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from calibcore.errors import InputError
+
+MAX_NAME_LENGTH = 100
+PARTIAL_SUFFIX = ".partial"
+
+
+def folder(name: str) -> Path:
+    """A folder of the workspace: `$CALIBCORE_HOME`, else the user's data directory."""
+    home = Path(os.environ.get("CALIBCORE_HOME") or user_data_path("calibcore", appauthor=False))
+    path = home.expanduser().absolute() / name
+    path.mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def shipped(relative: str) -> Path:
+    """A file that a wheel holds inside the package, and a checkout beside it."""
+    package = Path(__file__).parent
+    return package / relative if (package / relative).exists() else package.parent / relative
+
+
+def checked_name(name: str) -> str:
+    """A user's name for a run, a dataset or a recommender: any printable text."""
+    name = name.strip()
+    if not name or len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise InputError(f"A name needs 1 to {MAX_NAME_LENGTH} printable characters on one line.")
+    return name
+
+
+def slug(name: str) -> str:
+    """The part of a name that is safe in a file name on every platform."""
+    return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "unnamed"
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, for a file or a folder, that becomes `path` only if the block ends well."""
+    partial = path.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        if partial.is_dir():
+            shutil.rmtree(partial, ignore_errors=True)
+        else:
+            partial.unlink(missing_ok=True)
