@@ -1,0 +1,76 @@
+"""A cleaned dataset as a folder: JSON for what is known of it, NumPy files for rows, Parquet for text."""
+
+import json
+from dataclasses import asdict, fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Rows, Step
+from calibcore.errors import InputError
+from calibcore.ragged import Ragged
+
+FORMAT = 1
+INFO_FILE = "info.json"
+
+
+def write(dataset: Dataset, folder: Path) -> None:
+    folder.mkdir()
+    (folder / INFO_FILE).write_text(json.dumps({"format": FORMAT, **asdict(dataset.info)}), "utf-8")
+    pd.DataFrame({"id": dataset.user_ids}).to_parquet(folder / "users.parquet")
+    pd.DataFrame({"id": dataset.item_ids, "title": dataset.titles}).to_parquet(folder / "items.parquet")
+    pd.DataFrame({"name": dataset.class_names}).to_parquet(folder / "classes.parquet")
+    dataset.user_attributes.to_parquet(folder / "attributes.parquet")
+    for part in ("item_classes", "ratings", "test"):
+        table = getattr(dataset, part)
+        for column, array in ({} if table is None else vars(table)).items():
+            if array is not None:
+                np.save(folder / f"{part}.{column}.npy", array)
+
+
+def read_info(folder: Path) -> DatasetInfo:
+    try:
+        stored = json.loads((folder / INFO_FILE).read_text("utf-8"))
+        version = stored.pop("format")
+        if version <= FORMAT:
+            stored["filters"] = Filters(**stored["filters"])
+            stored["cleaning"] = tuple(Step(**step) for step in stored["cleaning"])
+            return DatasetInfo(**stored | {"notes": tuple(stored["notes"])})
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder) from error
+    raise InputError(
+        f"The dataset in {folder} has format {version}, and this calibcore reads up to format {FORMAT}. "
+        "Upgrade calibcore, or remove the dataset and add it again."
+    )
+
+
+def read(folder: Path) -> Dataset:
+    info = read_info(folder)
+    try:
+        users, items, classes, attributes = (
+            pd.read_parquet(folder / f"{part}.parquet")
+            for part in ("users", "items", "classes", "attributes")
+        )
+        return Dataset(
+            info,
+            user_ids=pd.Index(users["id"].array),
+            item_ids=pd.Index(items["id"].array),
+            titles=pd.Index(items["title"].array),
+            class_names=tuple(classes["name"]),
+            item_classes=Ragged(*(np.load(folder / f"item_classes.{f.name}.npy") for f in fields(Ragged))),
+            ratings=_read_rows(folder, "ratings"),
+            test=_read_rows(folder, "test") if info.has_test else None,
+            user_attributes=attributes.reindex(users.index),
+        )
+    except (ValueError, EOFError, FileNotFoundError) as error:
+        raise _damaged(folder) from error
+
+
+def _read_rows(folder: Path, part: str) -> Rows:
+    user, item, rating, time = (folder / f"{part}.{field.name}.npy" for field in fields(Rows))
+    return Rows(np.load(user), np.load(item), np.load(rating), np.load(time) if time.exists() else None)
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(f"The dataset in {folder} is damaged. Remove it and add it again.")
