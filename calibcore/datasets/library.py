@@ -1,20 +1,28 @@
 """The datasets in the workspace. Each is imported once, and never changed afterwards."""
 
 import hashlib
+import itertools
 import shutil
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock
 
 from calibcore import workspace
-from calibcore.datasets import storage
+from calibcore.datasets import reading, storage
 from calibcore.datasets.catalogue import BUNDLED, CATALOGUE
-from calibcore.datasets.cleaning import Log, Raw, clean
-from calibcore.datasets.model import Dataset, DatasetInfo
+from calibcore.datasets.cleaning import clean
+from calibcore.datasets.model import Dataset, DatasetInfo, Feedback
+from calibcore.datasets.publishers import Tables
+from calibcore.datasets.source import Options, Source
+from calibcore.datasets.tables import from_frame
 from calibcore.errors import InputError
 
 
@@ -45,6 +53,73 @@ def remove(name: str) -> None:
     shutil.rmtree(doomed)
 
 
+def add(source: Source, name: str | None = None) -> DatasetInfo:
+    """Import files. Adding the same content again returns the dataset that already holds it."""
+    name = None if name is None else workspace.checked_name(name)
+    raw, key = reading.read_source(source)
+    return _store(clean(name or key or _name_of(source.ratings), raw), key, is_named=name is not None)
+
+
+def add_frames(
+    name: str,
+    ratings: pd.DataFrame,
+    items: pd.DataFrame,
+    test: pd.DataFrame | None = None,
+    users: pd.DataFrame | None = None,
+    feedback: Feedback | None = None,
+    **options: Any,
+) -> DatasetInfo:
+    """Import DataFrames. `options` are the fields of `Options`, such as `class_columns=("country",)`."""
+    name = workspace.checked_name(name)
+    tables = Tables(
+        from_frame("ratings", ratings),
+        from_frame("items", items),
+        None if users is None else from_frame("users", users),
+    )
+    raw = reading.read(
+        tables, Options(feedback=feedback, **options), None if test is None else from_frame("test", test)
+    )
+    return _store(clean(name, raw), None, is_named=True)
+
+
+def download(key: str, on_progress: Callable[[int, int], None] | None = None) -> DatasetInfo:
+    """Fetch and import a catalogue entry, unless it is there already. Progress is in bytes: done, total."""
+    from calibcore.datasets.downloads import fetch  # pooch is slow to import, and rarely needed
+
+    if key not in CATALOGUE:
+        raise InputError(f"The catalogue has no “{key}”. It has: {', '.join(CATALOGUE)}.")
+    if key == BUNDLED or _folder(key).is_dir():
+        return info(key)
+    with TemporaryDirectory(dir=workspace.folder("downloads")) as folder:
+        return add(fetch(key, Path(folder), on_progress), key)
+
+
+def _name_of(path: Path) -> str:
+    stem = Path(Path(path).absolute().name.removesuffix(".gz")).stem
+    return "".join(filter(str.isprintable, stem))[: workspace.MAX_NAME_LENGTH - 10].strip() or "dataset"
+
+
+def _store(dataset: Dataset, key: str | None, is_named: bool) -> DatasetInfo:
+    wanted = name = dataset.info.name
+    with _lock():
+        same = {each.name: each for each in installed() if each.fingerprint == dataset.info.fingerprint}
+        if same and not (is_named or key):
+            return same.get(wanted) or next(iter(same.values()))
+        suffixes = itertools.count(2)
+        # A catalogue key always means the publisher's data.
+        while name not in same and (_folder(name).exists() or (name in CATALOGUE and name != key)):
+            if is_named:
+                raise InputError(
+                    f"The name “{name}” belongs to other data, in the workspace or the catalogue. Choose "
+                    "another name, or remove that dataset first."
+                )
+            name = f"{wanted}-{next(suffixes)}"
+        if name not in same:
+            with workspace.atomically(_folder(name)) as partial:
+                storage.write(replace(dataset, info=replace(dataset.info, name=name)), partial)
+        return info(name)
+
+
 def _lock() -> FileLock:
     return FileLock(workspace.folder("datasets") / ".lock")
 
@@ -65,21 +140,6 @@ def _existing_folder(name: str) -> Path:
 
 @cache
 def _bundled() -> Dataset:
-    rows, items = (
-        pd.read_parquet(workspace.shipped(f"data/ml-small-{p}.parquet")) for p in ("ratings", "items")
-    )
-    items["item"] = items.movieId.astype(str)
-    log = Log(
-        BUNDLED,
-        *(pd.Categorical(rows[c].astype(str)) for c in ("userId", "movieId")),
-        rows.rating.to_numpy(),
-        rows.timestamp.to_numpy(float),
-    )
-    pairs = (
-        items.assign(label=items.genres.str.split("|"))
-        .explode("label")
-        .query("label != '(no genres listed)'")
-    )
-    return clean(
-        BUNDLED, Raw(log, pairs, items.set_index("item").title, "ratings", filters=CATALOGUE[BUNDLED].filters)
-    )
+    ratings, items = (workspace.shipped(f"data/ml-small-{part}.parquet") for part in ("ratings", "items"))
+    tables = replace(reading.open_source(Source(ratings, items)), key=BUNDLED)
+    return clean(BUNDLED, reading.read(tables, Options()))

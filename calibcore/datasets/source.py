@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from calibcore.datasets.model import Feedback
+from calibcore.errors import InputError
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
@@ -26,6 +27,11 @@ class Options:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     header: bool | None = None  # whether the ratings, test and items files have one
+
+    def __post_init__(self) -> None:
+        for name, kind in (("feedback", Feedback), ("decimal", DecimalMark), ("date_order", DateOrder)):
+            if getattr(self, name) not in (None, *get_args(kind)):
+                raise InputError(f"{name} must be one of: {', '.join(get_args(kind))}.")
 
 
 @dataclass(frozen=True)

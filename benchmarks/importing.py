@@ -1,0 +1,105 @@
+"""Time and peak memory of importing, each in a fresh process. Run `python -m benchmarks.importing`."""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
+
+from calibcore.datasets import library
+from calibcore.datasets.source import Source
+from calibcore.ragged import Array
+
+ROOT = Path(__file__).parent.parent
+ML_1M = Path(os.environ.get("CALIBCORE_ML_1M", ROOT / "../shared/data/ml-1m.zip"))
+ROWS_PER_BLOCK = 1_000_000
+
+
+def _long_tailed(random: np.random.Generator, n_values: int, n_rows: int) -> Array:
+    return (n_values * random.random(n_rows) ** 3).astype(np.int32)
+
+
+def ratings_csv(folder: Path, n_rows: int = 20_000_000) -> dict[str, Path]:
+    """ML-20M's numbers of users and items, with the rows in random order."""
+    random = np.random.default_rng(0)
+    users, items = (_long_tailed(random, n_values, n_rows) for n_values in (138_493, 26_744))
+    stars, times = random.integers(1, 11, n_rows) / 2, random.integers(8 * 10**8, 14 * 10**8, n_rows)
+    files = {"ratings": folder / "ratings.csv", "items": folder / "items.csv"}
+    rows = pa.table({"userId": users, "movieId": items, "rating": stars, "timestamp": times})
+    csv.write_csv(rows, files["ratings"])
+    genres = [f"g{item % 19}|g{item % 7}" for item in range(26_744)]
+    csv.write_csv(pa.table({"movieId": np.arange(26_744), "genres": genres}), files["items"])
+    return files
+
+
+def triplets(folder: Path, n_rows: int = 48_373_586) -> dict[str, Path]:
+    """The Taste Profile's three files, with its numbers of users and songs and its lengths of ids."""
+    random = np.random.default_rng(0)
+    user_ids = pa.array([random.bytes(20).hex() for _ in range(1_019_318)])
+    song_ids = [f"SO{song:016X}" for song in range(384_546)]
+    users = np.sort(_long_tailed(random, len(user_ids), n_rows))
+    songs, plays = _long_tailed(random, len(song_ids), n_rows), random.geometric(0.35, n_rows)
+    files = {name: folder / f"{name}.txt" for name in ("ratings", "items", "tracks")}
+    song_array = pa.array(song_ids)
+    options = csv.WriteOptions(include_header=False, quoting_style="none", delimiter="\t")
+    with files["ratings"].open("wb") as stream:
+        for start in range(0, n_rows, ROWS_PER_BLOCK):
+            rows = slice(start, start + ROWS_PER_BLOCK)
+            columns = [pc.take(user_ids, users[rows]), pc.take(song_array, songs[rows]), plays[rows]]
+            csv.write_csv(pa.table(columns, names=["user", "song", "plays"]), stream, options)
+    files["items"].write_text("".join(f"TR{song}\tg{n % 15}\n" for n, song in enumerate(song_ids)))
+    files["tracks"].write_text("".join(f"TR{song}<SEP>{song}<SEP>Artist<SEP>Title\n" for song in song_ids))
+    return files
+
+
+def _in_child(*arguments: str, home: str) -> Any:
+    command = [sys.executable, "-m", "benchmarks.importing", *arguments]
+    environment = os.environ | {"CALIBCORE_HOME": home}
+    return json.loads(subprocess.check_output(command, cwd=ROOT, env=environment))
+
+
+def measure() -> list[dict[str, Any]]:
+    """ML-1M is left out unless its archive is at `$CALIBCORE_ML_1M`, since it may not be redistributed."""
+    cases = [("Import ML-1M", "", "2 s")] if ML_1M.exists() else []
+    cases += [
+        ("Import a 20M-row CSV (synthetic)", ratings_csv.__name__, "20 s, 3 GB"),
+        ("Import 48M triplets (synthetic)", triplets.__name__, "6 GB"),
+    ]
+    results = []
+    for work, maker, target in cases:
+        with TemporaryDirectory() as folder:
+            # Files are made in a child too: a process inherits its parent's peak memory.
+            files = _in_child(maker, folder, home=folder) if maker else {"ratings": str(ML_1M)}
+            results.append(
+                {"work": work, **_in_child("add", json.dumps(files), home=folder), "target": target}
+            )
+    return results
+
+
+def _timed_import(files: str) -> dict[str, float]:
+    paths: dict[str, Any] = {name: Path(path) for name, path in json.loads(files).items()}
+    start = time.perf_counter()
+    library.add(Source(**paths))
+    seconds = time.perf_counter() - start
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {"seconds": round(seconds, 2), "peak_gb": round(peak / 1e9, 2)}
+
+
+if __name__ == "__main__":
+    match sys.argv[1:]:
+        case ["add", files]:
+            print(json.dumps(_timed_import(files)))
+        case [maker, folder]:
+            made = ratings_csv(Path(folder)) if maker == ratings_csv.__name__ else triplets(Path(folder))
+            print(json.dumps(made, default=str))
+        case _:
+            print(json.dumps(measure(), indent=2))

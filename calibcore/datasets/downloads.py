@@ -1,0 +1,61 @@
+"""Fetching a catalogue entry's files."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from calibcore.datasets.catalogue import CATALOGUE, Download
+from calibcore.datasets.source import Source
+from calibcore.errors import InputError
+
+OnProgress = Callable[[int, int], None]  # bytes so far and in all (0 if unknown), of the current file
+CHUNK_BYTES = 1 << 18
+
+
+@dataclass
+class _Progress:
+    """The part of tqdm's interface that pooch calls."""
+
+    report: OnProgress
+    total: int = 0
+    done: int = 0
+
+    def update(self, size: int) -> None:
+        self.done += size
+        self.report(min(self.done, self.total or self.done), self.total)
+
+    def reset(self) -> None:
+        self.done = 0
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+
+def fetch(key: str, folder: Path, on_progress: OnProgress | None) -> Source:
+    """Download into `folder`, and return the source that reads what arrived."""
+    paths = [_fetch_file(key, download, folder, on_progress) for download in CATALOGUE[key].downloads]
+    if key == "taste-profile":
+        return Source(paths[0], paths[1], tracks=paths[2])
+    return Source(paths[0] if len(paths) == 1 else folder)
+
+
+def _fetch_file(key: str, download: Download, folder: Path, on_progress: OnProgress | None) -> Path:
+    progress = _Progress(on_progress) if on_progress else False
+    downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=CHUNK_BYTES, timeout=30)
+    checksum = download.md5 and f"md5:{download.md5}"
+    pooch.get_logger().setLevel("WARNING")
+    try:
+        return Path(
+            pooch.retrieve(
+                download.url, checksum, download.url.rpartition("/")[2], folder, downloader=downloader
+            )
+        )
+    except (OSError, ValueError) as error:  # requests raises OSErrors, and a wrong checksum is a ValueError
+        cause = error if isinstance(error, OSError) else "its checksum is not the publisher's"
+        files = "TRIPLETS --items GENRES --tracks TRACKS" if key == "taste-profile" else "ARCHIVE"
+        raise InputError(
+            f"{download.url} could not be downloaded: {cause}. Try again, or get it in your browser and "
+            f"choose “Use a file I downloaded”, or run `calibcore datasets add --ratings {files}`."
+        ) from error

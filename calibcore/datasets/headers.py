@@ -1,0 +1,98 @@
+"""The usual names of columns, and finding the row that holds them."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_THINGS = "movie film book product song track article game business venue news content video anime recipe"
+_THING_IDS = " ".join(f"{thing}id" for thing in _THINGS.split())
+
+# For each role, groups of names from the most to the least telling.
+USUAL_NAMES = {
+    "user": (
+        "user userid uid useridx",
+        "customer customerid visitor visitorid member memberid client clientid reviewerid profileid",
+        "username reader listener viewer person session sessionid",
+    ),
+    "item": ("item itemid iid itemidx", f"{_THING_IDS} isbn asin sku", _THINGS, "artistid", "artist"),
+    "rating": (
+        "rating ratings stars userrating bookrating overall",
+        "plays playcount listens listencount count counts clicks views quantity",
+        "score weight value click clicked liked label",
+    ),
+    "time": ("timestamp unixtime unixreviewtime ts", "datetime time ratedat createdat eventtime", "date"),
+    "title": (
+        "title movietitle booktitle itemtitle",
+        "name itemname productname trackname songname",
+        _THINGS,
+    ),
+    "class": ("genre genres class classes", "category categories", "tag tags type"),
+    "score": ("score scores", "prediction predictedrating predicted pred est estimate", "rating"),
+    "id": ("id",),
+    **{name: (name,) for name in ("split", "recommender", "tradeoff", "divergence", "weight")},
+    **{name: (name,) for name in ("map", "mace", "mrmc")},
+}
+_KNOWN = {name for groups in USUAL_NAMES.values() for group in groups for name in group.split()}
+MAX_TITLE_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Header:
+    columns: tuple[str, ...]
+    is_present: bool
+    first_data_row: int
+    notes: tuple[str, ...] = ()
+
+
+def key(column: str) -> str:
+    """A header without its case, spaces, punctuation, bracketed remark or RecBole type."""
+    return re.sub(r":(token|float)(_seq)?$|\(.*\)$|[\W_]", "", column.strip().casefold())
+
+
+def named(columns: Sequence[str], role: str) -> list[str]:
+    """The columns with the most telling name for a role."""
+    groups = ([column for column in columns if key(column) in names.split()] for names in USUAL_NAMES[role])
+    return next(filter(None, groups), [])
+
+
+def is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?", cell))
+
+
+def has_usual_names(row: Sequence[str]) -> bool:
+    return len(_KNOWN.intersection(map(key, row))) >= 2 and not is_number(row[0])
+
+
+def filled_width(row: Sequence[str]) -> int:
+    return max((position + 1 for position, cell in enumerate(row) if cell), default=0)
+
+
+def find_header(name: str, rows: list[list[str]], is_present: bool | None) -> Header:
+    """Where the table starts among a file's first rows, and what its columns are called."""
+    widths = [filled_width(row) for row in rows]
+    width = Counter(filter(None, reversed(widths))).most_common(1)[0][0]
+    top = [(number, row) for number, row in enumerate(rows[:MAX_TITLE_ROWS]) if widths[number]]
+    starts = [number for number, row in top if has_usual_names(row) and is_present is not False]
+    starts += [number for number, row in top if widths[number] >= width or is_number(row[0])]
+    start = starts[0] if starts else widths.index(width)
+    if is_present is None:
+        is_present = _is_header(rows[start], rows[start + 1 :])
+    skipped = sum(map(bool, widths[:start]))
+    notes = (f"{name}: {skipped} line(s) above the table were skipped.",) if skipped else ()
+    names = rows[start] if is_present else [""] * max(width, widths[start])
+    return Header(unique_names(names), is_present, start + is_present, notes)
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    if has_usual_names(row) or named(row, "user") or named(row[:1], "item") or named(row, "id"):
+        return True
+    recurs = any(cell and cell == other for later in below for cell, other in zip(row, later, strict=False))
+    return not recurs and not any(map(is_number, row))
+
+
+def unique_names(names: Sequence[str]) -> tuple[str, ...]:
+    return tuple(
+        f"{name} (column {number})" if name and name in names[: number - 1] else name or f"column {number}"
+        for number, name in enumerate(names, 1)
+    )

@@ -1,0 +1,101 @@
+"""Which column plays which role: proposed from the usual names, and overruled by the user."""
+
+import re
+from collections.abc import Sequence
+
+from calibcore.datasets.classes import FLAGS
+from calibcore.datasets.headers import is_number, key, named
+from calibcore.datasets.tables import Table
+from calibcore.errors import InputError
+
+
+def propose(table: Table, role: str) -> list[str]:
+    """The columns of a table of interactions that fit a role equally well."""
+    if table.header.is_present:
+        return named(table.columns, role)
+    roles = ["user", "item", "rating", "time"]
+    if len(table.columns) == 3 and _holds_times(table, table.columns[2]):
+        roles.remove("rating")
+    by_position = dict(zip(roles, table.columns, strict=False)) if len(table.columns) <= len(roles) else {}
+    return [by_position[role]] if role in by_position else []
+
+
+def propose_item_key(items: Table, item_column: str | None) -> list[str]:
+    if not items.header.is_present:
+        return [items.columns[0]]
+    namesakes = [column for column in items.columns if key(column) == key(item_column or "")]
+    with_id = [column for column in named(items.columns, "item") if re.search("id$|^item$", key(column))]
+    return namesakes or with_id or named(items.columns, "id") or named(items.columns, "item")
+
+
+def propose_title(items: Table, item_key: str | None, holds_ratings: bool) -> list[str]:
+    if not items.header.is_present:
+        return [items.columns[1]] if len(items.columns) == 3 and not holds_ratings else []
+    return named([column for column in items.columns if column != item_key], "title")[:1]
+
+
+def propose_classes(items: Table, taken: Sequence[str | None]) -> list[str]:
+    """The columns that together hold the classes; none where that is not clear."""
+    free = [column for column in items.columns if column not in taken]
+    if not items.header.is_present:
+        return free if len(free) == 1 else []
+    free = [column for column in free if not re.fullmatch(r"column \d+", column)]
+    if by_name := named(free, "class"):
+        return by_name if len(by_name) == 1 else []
+    numbered = [column for column in free if re.fullmatch(r"(genre|category|tag)\d+", key(column))]
+    flags = [column for column in free if items.sample[column].str.lower().isin(FLAGS).all()]
+    is_only_choice = (
+        len(free) == 1 and not named(items.columns, "user") and not _holds_numbers(items, free[0])
+    )
+    return numbered or (flags if len(flags) > 1 else free if is_only_choice else [])
+
+
+def unused_numbers(table: Table, taken: Sequence[str | None]) -> list[str]:
+    """Columns that could be the ratings under a name that we do not know."""
+    free = [column for column in table.columns if column not in taken and not column.startswith("column ")]
+    return [column for column in free if _holds_numbers(table, column) and not key(column).endswith("id")]
+
+
+def _holds_numbers(table: Table, column: str) -> bool:
+    cells = [cell for cell in table.sample[column] if cell]
+    return sum(map(is_number, cells)) > len(cells) / 2
+
+
+def _holds_times(table: Table, column: str) -> bool:
+    cells = table.sample[column]
+    return bool(cells.str.match(r"\d{9}|\d+[-/.]\d+[-/.]\d").mean() > 0.5)
+
+
+def resolve(table: Table, wanted: str, option: str) -> str:
+    """The column that the user means by a header, in any spelling, or by a number."""
+    alike = [column for column in table.columns if key(column) == key(wanted)]
+    if wanted in table.columns or len(alike) == 1:
+        return wanted if wanted in table.columns else alike[0]
+    if wanted.isdecimal() and 1 <= int(wanted) <= len(table.columns):
+        return table.columns[int(wanted) - 1]
+    raise InputError(f"{table.name} has no column “{wanted}” ({option}). {listing(table)}")
+
+
+def optional(
+    table: Table, role: str, proposals: list[str], wanted: str | None = None, option: str = ""
+) -> str | None:
+    if wanted is not None:
+        return resolve(table, wanted, option) if wanted else None
+    if len(proposals) > 1:
+        remedy = f"Choose one ({option})" if option else "Rename all but one"
+        raise InputError(f"{table.name}: the {role} could be in “{'” or “'.join(proposals)}”. {remedy}.")
+    return proposals[0] if proposals else None
+
+
+def required(
+    table: Table, role: str, proposals: list[str], wanted: str | None = None, option: str = ""
+) -> str:
+    if column := optional(table, role, proposals, wanted, option):
+        return column
+    remedy = f"Choose it ({option}) or head it “{role}”" if option else f"Head it “{role}”"
+    raise InputError(f"{table.name}: no {role} column was recognised. {remedy}. {listing(table)}")
+
+
+def listing(table: Table) -> str:
+    more = ", …" if len(table.columns) > 30 else ""
+    return f"Its columns are: {', '.join(column[:40] for column in table.columns[:30])}{more}."

@@ -1,0 +1,172 @@
+"""A column's cells as ids, numbers or times. A spelling is judged over the whole column, never by guess."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calibcore.datasets.source import DateOrder, DecimalMark
+from calibcore.datasets.tables import Column
+from calibcore.ragged import Array
+
+MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n")
+_NUMERIC_DATE = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
+_SERIAL_DAYS = (20_000, 70_000)  # spreadsheets count days from 1900: these are 1954 to 2091
+_DAY = 86_400
+
+
+def labels(column: Column) -> pd.Categorical:
+    """Text, in which only an empty cell is missing."""
+    chunks = column.values.chunks
+    merged = pa.chunked_array([chunk.dictionary for chunk in chunks]).combine_chunks().dictionary_encode()
+    starts = np.cumsum([0] + [len(chunk.dictionary) for chunk in chunks])
+    codes = merged.indices.to_numpy()
+    parts = [codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)]
+    return _categorical(np.concatenate(parts), pd.Index(merged.dictionary.to_pandas()))
+
+
+def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
+    recoded, distinct = pd.factorize(names.where(names != ""))
+    return pd.Categorical.from_codes(np.append(recoded, -1).astype(np.int32)[codes], distinct, validate=False)
+
+
+def ids(column: Column) -> pd.Categorical:
+    found = labels(column)
+    names = found.categories
+    if (is_rounded := names.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d+")).any():
+        column.refuse(
+            np.append(is_rounded, False)[found.codes],
+            "is an id that was rounded as a number. Format the column as text, and export it again.",
+        )
+    # pandas writes whole numbers as 12.0 once their column has a gap.
+    if len(names) and names.str.fullmatch(r"-?\d+[.,]0").all():
+        return _categorical(found.codes, names.str[:-2])
+    return found
+
+
+def numbers(column: Column, decimal: DecimalMark | None = None, are_counts: bool = False) -> Array:
+    """Finite numbers, and NaN for what is missing."""
+    found = _plain_numbers(column)
+    is_text = pa.types.is_string(column.values.type)
+    if found is None or (is_text and (decimal == "comma" or (are_counts and _has_points(column)))):
+        found = _spelled_numbers(column, decimal, are_counts)
+    column.refuse(np.isinf(found), "is not a finite number. Correct it, or remove the row.")
+    return found
+
+
+def _has_points(column: Column) -> bool:
+    return bool(pc.any(pc.match_substring(column.values, ".")).as_py())
+
+
+def _plain_numbers(column: Column) -> Array | None:
+    values = column.values
+    if pa.types.is_string(values.type):
+        values = pc.if_else(pc.equal(values, ""), None, values)
+    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return np.array(pc.cast(values, pa.float64(), safe=False), dtype=np.float64)
+    return None
+
+
+def _distinct_text(column: Column) -> tuple[Array, pd.Series]:
+    """Each row's code, and the distinct cells, with NaN for the missing ones."""
+    codes, cells = pd.factorize(column.values.cast(pa.string()).fill_null("").to_pandas())
+    text = pd.Series(cells).str.normalize("NFKC")
+    return codes, text.mask(text.str.lower().isin(MISSING))
+
+
+def _spelled_numbers(column: Column, decimal: DecimalMark | None, are_counts: bool) -> Array:
+    codes, text = _distinct_text(column)
+    text = text.str.lower().replace({"true": "1", "false": "0"}).str.replace("−", "-")
+    text = text.str.replace(r"[ '’](\d{3})", r"\1", regex=True)
+    readings = {"point": _read_with(text, ".", ","), "comma": _read_with(text, ",", ".")}
+    faults = {mark: (text.notna() & found.isna()).to_numpy()[codes] for mark, found in readings.items()}
+    mark: str = decimal or min(faults, key=lambda each: faults[each].sum())
+    column.refuse(
+        faults[mark], f"is not a number with a decimal {mark}. Correct it, or choose another column."
+    )
+    differs = text.notna() & (readings["point"] != readings["comma"])
+    if decimal is None and not faults["comma"].any() and not faults["point"].any() and differs.any():
+        # Every mark has three digits after it. Beside whole numbers like 987 it may well group thousands.
+        if are_counts or (readings["point"][~differs].abs() >= 10).any():
+            column.refuse(
+                differs.to_numpy()[codes],
+                "may have a decimal mark or a thousands mark. Save the numbers without thousands marks, or "
+                "for ratings choose the decimal mark (--decimal).",
+            )
+        mark = "comma" if text.str.contains(",").any() else "point"
+    return readings[mark].to_numpy()[codes]
+
+
+def _read_with(text: pd.Series, mark: str, group: str) -> pd.Series:
+    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
+    fits = text.str.fullmatch(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?")
+    plain = text.where(fits & text.str.isascii()).str.replace(group, "").str.replace(mark, ".")
+    return pd.Series(np.array(pc.cast(pa.array(plain), pa.float64()), dtype=np.float64))
+
+
+def times(column: Column, date_order: DateOrder | None = None) -> Array:
+    """Seconds since 1970, and NaN for what is missing. A time without a zone is taken as UTC."""
+    if pa.types.is_timestamp(column.values.type):
+        return _seconds(column.values.to_pandas())
+    if _plain_numbers(column) is not None:
+        return _counted_times(numbers(column))
+    with suppress(pa.ArrowInvalid):
+        return _seconds(column.values.cast(pa.timestamp("us")).to_pandas())
+    codes, text = _distinct_text(column)
+    if text.str.fullmatch(r"-?[\d ,]+(\.\d+)?|[\d.]+,\d+|\d+(\.\d{3})+").sum() > text.count() / 2:
+        return _counted_times(numbers(column))
+    found = _seconds(
+        pd.to_datetime(
+            _year_first(column, codes, text, date_order), format="mixed", utc=True, errors="coerce"
+        )
+    )
+    column.refuse(
+        (text.notna().to_numpy() & np.isnan(found))[codes],
+        "is not a date. Write it like 2024-01-31 18:30:00, or choose another time column, or none.",
+    )
+    return found[codes]
+
+
+def _seconds(stamps: pd.Series) -> Array:
+    return (
+        (pd.to_datetime(stamps, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(1, "s")
+    ).to_numpy()
+
+
+def _counted_times(counts: Array) -> Array:
+    """Units are told apart by size. A wrong one would change no order, which is all that splits use."""
+    low, high = np.fmin.reduce(counts), np.fmax.reduce(counts)
+    if _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]:
+        return np.round((counts - 25_569) * _DAY, 3)
+    for per_second in (1e9, 1e6, 1e3):
+        if high >= 1e8 * per_second:
+            return counts / per_second
+    return counts
+
+
+def _year_first(column: Column, codes: Array, text: pd.Series, date_order: DateOrder | None) -> pd.Series:
+    """Rewrite dates like 31/01/2024, so that one order of day and month holds for the whole column."""
+    is_numeric = text.str.match(_NUMERIC_DATE)
+    if not is_numeric.any():
+        return text
+    first, mark, second, year, rest = (
+        text.where(is_numeric).str.replace(_NUMERIC_DATE + "(.*)$", rf"\{group}", regex=True)
+        for group in range(1, 6)
+    )
+    if date_order is None:
+        if (first.astype(float) > 12).any() or (mark.dropna() == ".").all():
+            date_order = "day-first"
+        elif not (second.astype(float) > 12).any():
+            column.refuse(
+                (is_numeric & (first != second)).to_numpy()[codes],
+                "may have the day or the month first. Choose the date order (--date-order).",
+            )
+    day, month = (first, second) if date_order == "day-first" else (second, first)
+    column.refuse(
+        (month.astype(float) > 12).to_numpy()[codes],
+        "has day and month in another order than the rest. Write all dates like 2024-01-31.",
+    )
+    year = year.where(year.str.len() == 4, ("19" + year).where(year >= "70", "20" + year))
+    return text.mask(is_numeric, year + "-" + month.str.zfill(2) + "-" + day.str.zfill(2) + rest)
