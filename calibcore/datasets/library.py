@@ -49,8 +49,8 @@ def remove(name: str) -> None:
     with _lock():
         folder = _existing_folder(name)
         # Renamed first, so that no reader finds half a dataset.
-        doomed = folder.rename(folder.with_name(f".{uuid.uuid4().hex}{workspace.PARTIAL_SUFFIX}"))
-    shutil.rmtree(doomed)
+        folder.rename(folder.with_name(f".{uuid.uuid4().hex}{workspace.PARTIAL_SUFFIX}"))
+        _sweep()
 
 
 def add(source: Source, name: str | None = None) -> DatasetInfo:
@@ -102,6 +102,7 @@ def _name_of(path: Path) -> str:
 def _store(dataset: Dataset, key: str | None, is_named: bool) -> DatasetInfo:
     wanted = name = dataset.info.name
     with _lock():
+        _sweep()
         same = {each.name: each for each in installed() if each.fingerprint == dataset.info.fingerprint}
         if same and not (is_named or key):
             return same.get(wanted) or next(iter(same.values()))
@@ -118,6 +119,12 @@ def _store(dataset: Dataset, key: str | None, is_named: bool) -> DatasetInfo:
             with workspace.atomically(_folder(name)) as partial:
                 storage.write(replace(dataset, info=replace(dataset.info, name=name)), partial)
         return info(name)
+
+
+def _sweep() -> None:
+    """Delete removed datasets, and what a killed import left behind. The caller holds the lock."""
+    for folder in workspace.folder("datasets").glob(f".*{workspace.PARTIAL_SUFFIX}"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _lock() -> FileLock:

@@ -48,9 +48,10 @@ def recognise(source: Source) -> Tables | None:
         return _movielens_100k(files)
     if files.keys() >= {"ratings.dat", "movies.dat"} and folders & {"ml-1m", "ml-10m", "ml-10m100k"}:
         return _movielens_dat(files, "ml-1m" if "ml-1m" in folders else "ml-10m")
-    if files.keys() >= {"ratings.csv", "movies.csv"} and (keys := folders & CATALOGUE.keys()):
-        ratings, movies = (text_table(files[name], dialect=CSV) for name in ("ratings.csv", "movies.csv"))
-        return Tables(ratings, movies, key=min(keys))
+    for names in (("ratings.csv", "movies.csv"), ("ratings.dat", "movies.dat")):
+        if own.keys() >= set(names):  # other publishers copy this layout, so only the folder gives a key
+            ratings, movies = (text_table(own[name], source.header) for name in names)
+            return Tables(ratings, movies, key=min(folders & CATALOGUE.keys(), default=None))
     if files.keys() >= {"user_artists.dat", "artists.dat", "user_taggedartists.dat", "tags.dat"}:
         return _lastfm(files)
     if files.keys() >= {"ratings.csv", "books.csv", "book_tags.csv", "tags.csv"}:

@@ -13,6 +13,7 @@ from calibcore.ragged import Array
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n")
 _NUMERIC_DATE = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
+_HAS_YEAR = r"\d{4}|\d[- ][A-Za-z]{3,}[- ]\d\d\b"
 _SERIAL_DAYS = (20_000, 70_000)  # spreadsheets count days from 1900: these are 1954 to 2091
 _DAY = 86_400
 
@@ -24,7 +25,9 @@ def labels(column: Column) -> pd.Categorical:
     starts = np.cumsum([0] + [len(chunk.dictionary) for chunk in chunks])
     codes = merged.indices.to_numpy()
     parts = [codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)]
-    return _categorical(np.concatenate(parts), pd.Index(merged.dictionary.to_pandas()))
+    # Text that looks the same is the same: macOS splits accents off, and web pages bring no-break spaces.
+    names = pc.replace_substring(pc.utf8_normalize(merged.dictionary, "NFC"), "\xa0", " ")
+    return _categorical(np.concatenate(parts), pd.Index(names.to_pandas()))
 
 
 def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
@@ -117,11 +120,9 @@ def times(column: Column, date_order: DateOrder | None = None) -> Array:
     codes, text = _distinct_text(column)
     if text.str.fullmatch(r"-?[\d ,]+(\.\d+)?|[\d.]+,\d+|\d+(\.\d{3})+").sum() > text.count() / 2:
         return _counted_times(numbers(column))
-    found = _seconds(
-        pd.to_datetime(
-            _year_first(column, codes, text, date_order), format="mixed", utc=True, errors="coerce"
-        )
-    )
+    dates = _year_first(column, codes, text, date_order)
+    dated = dates.where(dates.str.contains(_HAS_YEAR))  # pandas would give "18:30" today's date
+    found = _seconds(pd.to_datetime(dated, format="mixed", utc=True, errors="coerce"))
     column.refuse(
         (text.notna().to_numpy() & np.isnan(found))[codes],
         "is not a date. Write it like 2024-01-31 18:30:00, or choose another time column, or none.",

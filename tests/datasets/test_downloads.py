@@ -1,0 +1,72 @@
+import hashlib
+import ssl
+import threading
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import trustme
+
+from calibcore import workspace
+from calibcore.datasets import library
+from calibcore.datasets.catalogue import CATALOGUE, Download
+from calibcore.errors import InputError
+from tests.datasets.samples import movielens_archive
+
+ARCHIVE = movielens_archive()
+CHECKSUM = hashlib.md5(ARCHIVE).hexdigest()
+
+
+class Publisher(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(404 if "gone" in self.path else 200)
+        self.send_header("Content-Length", str(len(ARCHIVE)))
+        self.end_headers()
+        self.wfile.write(ARCHIVE[:100] if "cut" in self.path else ARCHIVE)
+
+
+@pytest.fixture
+def publish(monkeypatch):
+    """Point the catalogue's ML-20M at a server on this machine."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    server = HTTPServer(("127.0.0.1", 0), Publisher)
+
+    def start(scheme="http", folder="files", md5=CHECKSUM):
+        if scheme == "https":
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
+            server.socket = context.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        download = Download(f"{scheme}://127.0.0.1:{server.server_port}/{folder}/ml-20m.zip", md5)
+        monkeypatch.setitem(CATALOGUE, "ml-20m", replace(CATALOGUE["ml-20m"], downloads=(download,)))
+
+    yield start
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_download_is_imported_once(publish):
+    publish()
+    progress = []
+    info = library.download("ml-20m", lambda *sizes: progress.append(sizes))
+    assert library.load("ml-20m").class_names == ("Comedy", "IMAX")
+    assert progress[-1] == (len(ARCHIVE), len(ARCHIVE))
+    assert library.download("ml-20m", lambda *_: pytest.fail("downloaded again")) == info
+    assert not any(workspace.folder("downloads").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ({"md5": "0" * 32}, "checksum"),
+        ({"folder": "cut", "md5": None}, "Connection broken"),
+        ({"folder": "gone"}, "404"),
+        ({"scheme": "https"}, "CERTIFICATE_VERIFY_FAILED"),
+    ],
+)
+def test_a_failed_download_leads_to_a_file_of_ones_own(publish, fault, cause):
+    publish(**fault)
+    with pytest.raises(InputError, match=f"{cause}.*Use a file I downloaded"):
+        library.download("ml-20m")
+    assert len(library.installed()) == 1
+    assert not any(workspace.folder("downloads").iterdir())

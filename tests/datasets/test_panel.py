@@ -1,0 +1,43 @@
+from streamlit.testing.v1 import AppTest
+
+from calibcore import workspace
+from calibcore.datasets import library
+from calibcore.ui import access
+from calibcore.ui.files import save_upload
+from tests.datasets.samples import ITEMS, RATINGS
+
+
+def page():
+    import streamlit as st
+
+    from calibcore.ui.importer import import_panel
+
+    st.session_state["added"] = import_panel()
+
+
+def test_a_mapping_is_fixed_and_the_files_imported(write, monkeypatch):
+    monkeypatch.setattr(access, "may_use_paths", lambda: True)
+    app = AppTest.from_function(page, default_timeout=30).run()
+    app.text_input("import_ratings_path").set_value(str(write("mine.csv", RATINGS.replace("user", "who"))))
+    app.text_input("import_items_path").set_value(str(write("items.csv", ITEMS))).run()
+    app.button[0].click().run()
+    assert "no user column" in app.error[0].value
+    next(box for box in app.selectbox if box.label == "User column").select("who")
+    app.button[0].click().run()
+    assert app.session_state["added"] == "mine"
+    assert list(library.load("mine").user_ids) == ["ann", "bob"]
+    assert app.run().session_state["added"] is None
+
+
+def test_visitors_of_a_shared_server_get_no_paths(monkeypatch):
+    monkeypatch.setattr(access, "may_use_paths", lambda: False)
+    app = AppTest.from_function(page, default_timeout=30).run()
+    assert not app.exception
+    assert not app.text_input
+
+
+def test_an_upload_keeps_a_safe_form_of_its_name():
+    path = save_upload("../../my: model.csv.gz", b"one")
+    assert (path.name, path.parents[1]) == ("my_ model.csv.gz", workspace.folder("uploads"))
+    assert save_upload("my: model.csv.gz", b"two") != path
+    assert path.read_bytes() == b"one"
