@@ -76,12 +76,14 @@ def find_header(name: str, rows: list[list[str]], is_present: bool | None) -> He
     starts = [number for number, row in top if has_usual_names(row) and is_present is not False]
     starts += [number for number, row in top if widths[number] >= width or is_number(row[0])]
     start = starts[0] if starts else widths.index(width)
+    skipped = sum(map(bool, widths[:start]))
+    notes = [f"{name}: {skipped} line(s) above the table were skipped."] if skipped else []
     if is_present is None:
         is_present = _is_header(rows[start], rows[start + 1 :])
-    skipped = sum(map(bool, widths[:start]))
-    notes = (f"{name}: {skipped} line(s) above the table were skipped.",) if skipped else ()
+        if is_present and _KNOWN.isdisjoint(map(key, rows[start])):
+            notes.append(f"{name}: the row that starts with “{rows[start][0][:40]}” was taken as the header.")
     names = rows[start] if is_present else [""] * max(width, widths[start])
-    return Header(unique_names(names), is_present, start + is_present, notes)
+    return Header(unique_names(names), is_present, start + is_present, tuple(notes))
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:

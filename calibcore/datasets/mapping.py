@@ -31,7 +31,8 @@ def propose_item_key(items: Table, item_column: str | None) -> list[str]:
 def propose_title(items: Table, item_key: str | None, holds_ratings: bool) -> list[str]:
     if not items.header.is_present:
         return [items.columns[1]] if len(items.columns) == 3 and not holds_ratings else []
-    return named([column for column in items.columns if column != item_key], "title")[:1]
+    texts = [column for column in items.columns if column != item_key and not _holds_flags(items, column)]
+    return named(texts, "title")[:1]
 
 
 def propose_classes(items: Table, taken: Sequence[str | None]) -> list[str]:
@@ -40,10 +41,11 @@ def propose_classes(items: Table, taken: Sequence[str | None]) -> list[str]:
     if not items.header.is_present:
         return free if len(free) == 1 else []
     free = [column for column in free if not re.fullmatch(r"column \d+", column)]
+    free = [column for column in free if items.sample[column].any() or not named([column], "title")]
     if by_name := named(free, "class"):
         return by_name if len(by_name) == 1 else []
     numbered = [column for column in free if re.fullmatch(r"(genre|category|tag)\d+", key(column))]
-    flags = [column for column in free if items.sample[column].str.lower().isin(FLAGS).all()]
+    flags = [column for column in free if _holds_flags(items, column)]
     is_only_choice = (
         len(free) == 1 and not named(items.columns, "user") and not _holds_numbers(items, free[0])
     )
@@ -54,6 +56,10 @@ def unused_numbers(table: Table, taken: Sequence[str | None]) -> list[str]:
     """Columns that could be the ratings under a name that we do not know."""
     free = [column for column in table.columns if column not in taken and not column.startswith("column ")]
     return [column for column in free if _holds_numbers(table, column) and not key(column).endswith("id")]
+
+
+def _holds_flags(table: Table, column: str) -> bool:
+    return all(cell.lower() in FLAGS for cell in table.sample[column])
 
 
 def _holds_numbers(table: Table, column: str) -> bool:

@@ -65,6 +65,7 @@ def test_options_settle_what_is_ambiguous(imported):
     assert (rows.rating[0], rows.time[0]) == (1234, 31 * 86_400)
     assert imported(plays, decimal="point").ratings.rating[0] == 1.234
     swapped = imported("what,who,grade\n7,a,4\n", user_column="who", item_column="1", rating_column="Grade")
+    assert "ratings.csv: the row that starts with “what” was taken as the header." in swapped.info.notes
     assert triples(swapped) == [("a", "7", 4)]
     assert triples(imported("ann,NA\n", header=False, items="NA,Drama\n")) == [("ann", "NA", 1)]
 

@@ -128,6 +128,10 @@ def test_layouts_of_genres(imported, items):
     assert classes_of(imported(items=items)) == {"007": ["Drama"], "7": ["Drama", "Sci Fi"]}
 
 
+def test_a_flag_that_is_named_like_a_title_stays_a_class(imported):
+    assert imported(items="item,News,Sport,Music\n7,1,1,1\n").class_names == ("Music", "News", "Sport")
+
+
 def test_any_column_can_be_the_class(imported):
     items = 'item,genres,country\n7,a,"Korea, Republic of"\n007,b,NA\n'
     whole = imported(items=items, class_columns=("Country",))
