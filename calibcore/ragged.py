@@ -73,6 +73,11 @@ class Ragged:
         start = np.concatenate([[0], np.cumsum(keep)])[self.start]
         return type(self)(start, self.index[keep], self.value[keep])
 
+    def also_in(self, other: "Ragged") -> Array:
+        """Mark the entries that the same row of `other` has too. `other`'s rows are in ascending order."""
+        mine, theirs = (table.rows.astype(np.int64) << 32 | table.index for table in (self, other))
+        return np.append(theirs, -1)[np.searchsorted(theirs, mine)] == mine
+
     def matrix(self, n_columns: int) -> Any:
         from scipy.sparse import csr_array
 

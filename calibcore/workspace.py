@@ -46,6 +46,8 @@ def slug(name: str) -> str:
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yield a temporary path, for a file or a folder, that becomes `path` only if the block ends well."""
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} into.")
     partial = path.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
     try:
         yield partial
@@ -55,3 +57,8 @@ def atomically(path: Path) -> Iterator[Path]:
             shutil.rmtree(partial, ignore_errors=True)
         else:
             partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomically(path) as partial:
+        partial.write_text(text, encoding="utf-8")

@@ -1,0 +1,101 @@
+"""How kernels are compiled, and the few primitives that kernels in different files share."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+# numba's cache sees only a kernel's own file. Naming each kernel after this one covers the primitives.
+_STAMP = f"{zlib.crc32(Path(__file__).read_bytes()):08x}"
+
+# Sums may be reordered so that loops vectorise; infinities and NaNs keep their meaning.
+REORDERED = {"contract", "reassoc", "nsz"}
+
+_DOUBLES = types.CPointer(types.float64)
+_ARRAY_FUNCTION = types.void(_DOUBLES, _DOUBLES, _DOUBLES, types.int64)
+LANES = 8
+
+
+def _stamped(function: Callable[..., Any]) -> Callable[..., Any]:
+    function.__qualname__ += f"_{_STAMP}"
+    return function
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile with strict floating point: results equal the same loop in Python, bit for bit."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=False)(_stamped(function))
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """Compile a hot helper that allocates nothing, so that calling it counts no references."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return numba.njit(error_model="numpy", fastmath=REORDERED, **options)(function)
+
+
+def array_function(loop: Callable[..., None], name: str, cache: bool) -> Any:
+    """Compile `loop(a, b, out, n)` so that a cached kernel can call it by its `.address`."""
+    loop.__qualname__ = name
+    return numba.cfunc(_ARRAY_FUNCTION, cache=cache, error_model="numpy", fastmath={"contract"})(
+        _stamped(loop)
+    )
+
+
+@intrinsic
+def call(_: Any, address: Any, a: Any, b: Any, out: Any, n: Any) -> Any:
+    """Call an `array_function` on the first `n` numbers of contiguous arrays."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = [context.make_array(signature.args[at])(context, builder, args[at]).data for at in (1, 2, 3)]
+        function = ir.FunctionType(ir.VoidType(), [pointer.type for pointer in data] + [args[4].type])
+        builder.call(builder.inttoptr(args[0], function.as_pointer()), [*data, args[4]])
+        return context.get_dummy_value()
+
+    return types.void(types.int64, a, b, out, types.int64), generate
+
+
+@intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """`max` for numbers that are not NaN, in a form that vectorises."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+        maximum = builder.module.declare_intrinsic("llvm.maxnum", [ir.DoubleType()], function)
+        return builder.call(maximum, args, fastmath=("nnan", "nsz"))
+
+    return types.float64(types.float64, types.float64), generate
+
+
+_ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
+_C = tuple(2 / np.log(2) / odd for odd in range(1, 19, 2))
+
+
+@numba.njit(error_model="numpy", fastmath={"contract"}, forceinline=True)
+def log2(x: float) -> float:
+    """log₂ of a positive number to within 1e-15. Unlike the C library's, it vectorises."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # in [√½, √2)
+    s = (mantissa - 1) / (mantissa + 1)  # ln(mantissa) = 2 artanh(s), a fast series
+    s2 = s * s
+    s4 = s2 * s2
+    low = _C[0] + _C[1] * s2 + (_C[2] + _C[3] * s2) * s4
+    high = _C[4] + _C[5] * s2 + (_C[6] + _C[7] * s2 + _C[8] * s4) * s4
+    return np.int32(exponent) + s * (low + high * (s4 * s4))
+
+
+@inner
+def padded(n: int) -> int:
+    """The next multiple of the vector width: loops of that length have no scalar tail."""
+    return (n + LANES - 1) // LANES * LANES
+
+
+@inner
+def ratio(part: float, whole: float) -> float:
+    """A class's value in a distribution: 0 where nothing has weight."""
+    return part / whole if whole > 0 else 0.0

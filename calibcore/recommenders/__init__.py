@@ -1,0 +1,1 @@
+"""Processing: fit a recommender, then take each user's best candidates."""

@@ -1,0 +1,94 @@
+"""Fit a recommender and take each user's candidates, checking for a fit that failed quietly."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibcore.compiled import kernel
+from calibcore.ragged import Array, Ragged
+from calibcore.recommenders.top import top_candidates
+from calibcore.recommenders.training import Scorer, Training, ranks
+
+_FAR_OUTSIDE = 2  # widths of the rating range
+DIVERGED = (
+    "its estimates are not finite, so the fit diverged. Lower its learning rate or starting values, "
+    "or take the logarithm of play counts, as the standard preset does."
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A recommender, and the settings that turn its scores into candidates."""
+
+    fit: Callable[[Training, int], Scorer]
+    predicts_ratings: bool
+    seed: int
+    depth: int
+    on_rating_scale: (
+        bool  # clip estimates, and stretch a ranking model's scores, to the training ratings' range
+    )
+    popular_first: bool  # among ties
+
+
+@dataclass(frozen=True)
+class Fit:
+    candidates: Ragged | None  # a row for each user asked for; None if the fit failed
+    warning: str = ""
+
+
+def rating_range(ratings: Array) -> tuple[float, float]:
+    low, high = float(ratings.min()), float(ratings.max())
+    return (low, high) if high > low else (1.0, 2.0)
+
+
+def find_candidates(recipe: Recipe, train: Ragged, users: Array, barred: Ragged, list_size: int) -> Fit:
+    """`users` all have training ratings; `barred` has a row for each. Items keep the dataset's numbers."""
+    training, (low, high) = Training.of(train), rating_range(train.value)
+    clips = recipe.on_rating_scale and recipe.predicts_ratings
+    with np.errstate(all="ignore"):
+        top = top_candidates(
+            recipe.fit(training, recipe.seed),
+            training,
+            np.searchsorted(training.users, users),
+            training.renumbered(barred),
+            ranks(-training.item_counts * recipe.popular_first),
+            recipe.depth,
+            (low, high) if clips else (-np.inf, np.inf),
+            recipe.predicts_ratings,
+        )
+    if not np.abs([top.lowest, top.highest]).max() < 1e290:  # beyond that, rounding and scaling overflow
+        return Fit(None, DIVERGED)
+    candidates = Ragged(top.candidates.start, training.items[top.candidates.index], top.candidates.value)
+    if recipe.on_rating_scale and not clips:
+        candidates = stretched(candidates, low, high)
+    warnings = [tie_warning(candidates, list_size)]
+    if recipe.predicts_ratings and max(low - top.lowest, top.highest - high) > _FAR_OUTSIDE * (high - low):
+        warnings.append(
+            f"estimates from {top.lowest:.3g} to {top.highest:.3g} on ratings of {low:.3g} to {high:.3g}"
+        )
+    return Fit(candidates, "; ".join(filter(None, warnings)))
+
+
+def tie_warning(candidates: Ragged, list_size: int) -> str:
+    """Say so if the tie rule, and not the model, decides most of the top lists."""
+    place = np.arange(len(candidates.value)) - candidates.start[candidates.rows]
+    ties_previous = (np.diff(candidates.value, prepend=np.nan) == 0) & (place > 0)
+    is_tied = (ties_previous | np.roll(ties_previous, -1))[place < list_size]
+    return f"{is_tied.mean():.0%} of top scores tie" if is_tied.sum() > len(is_tied) / 2 else ""
+
+
+def stretched(candidates: Ragged, low: float, high: float) -> Ragged:
+    return candidates.with_values(low + (high - low) * scaled_to_unit(candidates.start, candidates.value))
+
+
+@kernel
+def scaled_to_unit(start: Array, score: Array) -> Array:
+    """Min-max scale each row, which is in descending order; equal scores become 1."""
+    scaled = np.ones(len(score))
+    for row in range(len(start) - 1):
+        for at in range(start[row], start[row + 1]):
+            highest, lowest = score[start[row]], score[start[row + 1] - 1]
+            if highest > lowest:
+                scaled[at] = (score[at] - lowest) / (highest - lowest)
+    return scaled

@@ -1,0 +1,71 @@
+"""Co-clustering (George and Merugu, 2005), assigning clusters in the order that Surprise does."""
+
+import numpy as np
+
+from calibcore.compiled import kernel
+from calibcore.ragged import Array
+from calibcore.recommenders.training import Scorer, Training, factor_scorer, row_means
+
+
+def fit_co_clustering(
+    training: Training, seed: int, *, n_cltr_u: int, n_cltr_i: int, n_epochs: int
+) -> Scorer:
+    """r̂ = the co-cluster's mean + (the user's mean − their cluster's) + (the item's mean − its cluster's)."""
+    random = np.random.RandomState(seed)
+    of_user = random.randint(n_cltr_u, size=training.n_users).astype(np.int64)
+    of_item = random.randint(n_cltr_i, size=training.n_items).astype(np.int64)[training.appearance]
+    by_user, by_item = training.by_user, training.by_item
+    user_mean, item_mean = row_means(by_user), row_means(by_item)
+
+    def means() -> tuple[Array, Array, Array]:
+        """Of co-clusters, user clusters and item clusters."""
+        cell = np.repeat(of_user * n_cltr_i, by_user.lengths) + of_item[by_user.index]
+        sums, counts = (
+            np.bincount(cell, weights, n_cltr_u * n_cltr_i).reshape(n_cltr_u, n_cltr_i)
+            for weights in (by_user.value, None)
+        )
+        both, users, items = (
+            np.where(counts.sum(axis) > 0, sums.sum(axis) / np.maximum(counts.sum(axis), 1), training.mean)
+            for axis in ((), 1, 0)
+        )
+        return both, users, items
+
+    for _ in range(n_epochs):
+        before, cluster_means = (of_user, of_item), means()
+        of_user = _nearest(by_user.arrays, of_item, user_mean, item_mean, *cluster_means, False)
+        of_item = _nearest(by_item.arrays, of_user, user_mean, item_mean, *cluster_means, True)
+        if all(map(np.array_equal, before, (of_user, of_item))):
+            break
+    both, users, items = means()
+    return factor_scorer(
+        np.eye(n_cltr_u)[of_user], both.T[of_item], user_mean - users[of_user], item_mean - items[of_item]
+    )
+
+
+@kernel
+def _nearest(
+    ratings: tuple[Array, ...],
+    cluster_of_other: Array,
+    user_mean: Array,
+    item_mean: Array,
+    both: Array,
+    users: Array,
+    items: Array,
+    by_item: bool,
+) -> Array:
+    """The cluster of least squared error for each row of `ratings`."""
+    start, index, value = ratings
+    nearest = np.zeros(len(start) - 1, np.int64)
+    for row in range(len(nearest)):
+        least = np.inf
+        for cluster in range(len(items) if by_item else len(users)):
+            error = 0.0
+            for at in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+                other = np.int64(index[at])
+                user, item = (other, row) if by_item else (row, other)
+                u, i = (cluster_of_other[other], cluster) if by_item else (cluster, cluster_of_other[other])
+                miss = value[at] - (both[u, i] + user_mean[user] - users[u] + item_mean[item] - items[i])
+                error += miss * miss
+            if error < least:
+                least, nearest[row] = error, cluster
+    return nearest

@@ -1,0 +1,192 @@
+"""KNN and Slope One without an n × n array: one row of similarities at a time, used and forgotten.
+
+User and item KNN are one kernel. It takes a *subject* (a user, or an item), finds its *peers* (other users,
+or other items), and estimates the subject's rating with every *object* (an item, or a user).
+"""
+
+import numpy as np
+
+from calibcore.compiled import kernel
+from calibcore.ragged import Array, Ragged
+from calibcore.recommenders.training import Scorer, Training, ranks, row_means
+
+SIMILARITIES = ("msd", "cosine", "pearson")
+_MSD, _COSINE, _PEARSON = range(3)
+_DIGIT_BITS = 11
+
+
+def fit_knn(
+    training: Training, seed: int, *, by_item: bool, summed: bool, k: int, similarity: str, shrinkage: int = 0
+) -> Scorer:
+    """r̂ = Σ sim·r / Σ sim over the k most similar peers that have the object and a positive similarity.
+
+    With `summed`, the score is Σ sim itself. Similarities are over common ratings, times n/(n + shrinkage).
+    """
+    subjects, objects = (
+        (training.by_item, training.by_user) if by_item else (training.by_user, training.by_item)
+    )
+    place = ranks(objects.lengths)
+    rarest_first = _renumbered(objects, place, len(subjects))
+    # Surprise adds up in the order of its own numbering, and the last bit decides between near ties.
+    if not by_item:
+        subjects = _renumbered(objects, training.appearance, len(subjects))
+        objects = subjects.transposed(len(objects))
+    tables = subjects.arrays, objects.arrays, rarest_first.arrays, place
+    settings = k, SIMILARITIES.index(similarity), shrinkage, summed, training.mean
+    return Scorer(lambda rows: _knn(rows, *tables, *settings), by_item)
+
+
+def _renumbered(objects: Ragged, place: Array, n_subjects: int) -> Ragged:
+    """Each subject's ratings, with objects called, and sorted, by `place`."""
+    return objects.take(np.argsort(place)).transposed(n_subjects)
+
+
+@kernel
+def _knn(
+    rows: Array,
+    subjects: tuple[Array, ...],
+    objects: tuple[Array, ...],
+    rarest_first: tuple[Array, ...],
+    place: Array,
+    k: int,
+    kind: int,
+    shrinkage: int,
+    summed: bool,
+    mean: float,
+) -> Array:
+    n_peers, n_objects = len(subjects[0]) - 1, len(place)
+    out = np.empty((len(rows), n_objects))
+    sums = np.zeros((n_peers, 2 if kind == _MSD else 6))
+    similarity, peers = np.empty((2, n_peers)), np.empty((2, n_peers), np.uint32)
+    fed = np.zeros((n_objects, 3))
+    for row in range(len(rows)):
+        _accumulate(rows[row], subjects, objects, kind, sums)
+        n_similar = _similarities(sums, kind, shrinkage, similarity[0], peers[0])
+        _sort_descending(similarity, peers, n_similar)
+        _feed(similarity[0], peers[0], n_similar, rarest_first, k, fed)
+        for one in range(n_objects):
+            at = np.uint32(place[one])
+            weight, weighted = fed[at, 1], fed[at, 2]
+            out[row, one] = weight if summed else weighted / weight if weight > 0 else mean
+            fed[at, 0] = fed[at, 1] = fed[at, 2] = 0.0
+    return out
+
+
+@kernel
+def _accumulate(
+    subject: int, subjects: tuple[Array, ...], objects: tuple[Array, ...], kind: int, sums: Array
+) -> None:
+    start, index, value = objects
+    for entry in range(subjects[0][subject], subjects[0][subject + 1]):
+        one, own = subjects[1][entry], subjects[2][entry]
+        for at in range(np.uint64(start[one]), np.uint64(start[one + 1])):
+            peer, other = np.uint32(index[at]), value[at]
+            sums[peer, 0] += 1
+            if kind == _MSD:
+                sums[peer, 1] += (own - other) * (own - other)
+            else:
+                sums[peer, 1] += own * other
+                sums[peer, 2] += own * own
+                sums[peer, 3] += other * other
+                sums[peer, 4] += own
+                sums[peer, 5] += other
+
+
+@kernel
+def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, peers: Array) -> int:
+    """List the peers of positive similarity, and clear `sums`. The expressions are Surprise's, bit for bit."""
+    n_similar = 0
+    for peer in range(len(sums)):
+        n = sums[peer, 0]
+        if n == 0:
+            continue
+        if kind == _MSD:
+            above, below = 1.0, sums[peer, 1] / n + 1
+        elif kind == _COSINE:
+            above, below = sums[peer, 1], np.sqrt(sums[peer, 2] * sums[peer, 3])
+        else:
+            own, other = sums[peer, 4], sums[peer, 5]
+            above = n * sums[peer, 1] - own * other
+            below = np.sqrt((n * sums[peer, 2] - own * own) * (n * sums[peer, 3] - other * other))
+        similarity[n_similar], peers[n_similar] = above / below * (n / (n + shrinkage)), peer
+        n_similar += (above > 0) & (below > 0)
+        for column in range(sums.shape[1]):
+            sums[peer, column] = 0.0
+    return n_similar
+
+
+@kernel
+def _sort_descending(similarity: Array, peers: Array, n: int) -> None:
+    """Radix sort the first rows, using the second as scratch. It is stable, so ties keep id order."""
+    bits, counts = similarity.view(np.uint64), np.empty(1 << _DIGIT_BITS, np.uint32)
+    mask = np.uint64(len(counts) - 1)
+    for digit in range(6):  # an even number of passes ends in the first rows
+        source, shift = digit % 2, np.uint64(digit * _DIGIT_BITS)
+        counts[:] = 0
+        for at in range(n):
+            counts[~bits[source, at] >> shift & mask] += 1
+        total = 0
+        for bucket in range(len(counts)):
+            counts[bucket], total = total, total + counts[bucket]
+        for at in range(n):
+            bucket = ~bits[source, at] >> shift & mask
+            to = counts[bucket]
+            bits[1 - source, to], peers[1 - source, to] = bits[source, at], peers[source, at]
+            counts[bucket] = to + 1
+
+
+@kernel
+def _feed(
+    similarity: Array, peers: Array, n_similar: int, rarest_first: tuple[Array, ...], k: int, fed: Array
+) -> None:
+    """Give each object its first k peers. Popular objects fill first, and from then on are not even read."""
+    start, index, value = rarest_first
+    last_open = len(fed) - 1
+    for rank in range(n_similar):
+        peer, weight = peers[rank], similarity[rank]
+        for at in range(np.uint64(start[peer]), np.uint64(start[peer + 1])):
+            one = np.uint32(index[at])
+            if one > last_open:
+                break
+            is_open = np.float64(fed[one, 0] < k)
+            fed[one, 0] += 1
+            fed[one, 1] += weight * is_open
+            fed[one, 2] += weight * is_open * value[at]
+        while last_open >= 0 and fed[last_open, 0] >= k:
+            last_open -= 1
+
+
+def fit_slope_one(training: Training, seed: int) -> Scorer:
+    """r̂ = the user's mean + the mean of dev(i, j) over their items j that share a rater with i.
+
+    dev(i, j) is the mean of r_i − r_j over those raters (Lemire and Maclachlan, 2005).
+    """
+    tables = training.by_item.arrays, training.by_user.arrays, row_means(training.by_user)
+    return Scorer(lambda items: _slope_one(items, *tables), by_item=True)
+
+
+@kernel
+def _slope_one(
+    items: Array, by_item: tuple[Array, ...], by_user: tuple[Array, ...], user_mean: Array
+) -> Array:
+    item_start, raters, item_ratings = by_item
+    user_start, rated, user_ratings = by_user
+    out = np.empty((len(items), len(user_mean)))
+    of_items, of_users = np.zeros((len(item_start) - 1, 2)), np.zeros((len(user_mean), 2))
+    for row in range(len(items)):
+        for entry in range(item_start[items[row]], item_start[items[row] + 1]):
+            user, own = raters[entry], item_ratings[entry]
+            for at in range(np.uint64(user_start[user]), np.uint64(user_start[user + 1])):
+                of_items[np.uint32(rated[at]), 0] += 1
+                of_items[np.uint32(rated[at]), 1] += own - user_ratings[at]
+        for other in range(len(of_items)):
+            if of_items[other, 0]:
+                deviation = of_items[other, 1] / of_items[other, 0]
+                of_items[other, 0] = of_items[other, 1] = 0.0
+                for at in range(np.uint64(item_start[other]), np.uint64(item_start[other + 1])):
+                    of_users[np.uint32(raters[at]), 0] += 1
+                    of_users[np.uint32(raters[at]), 1] += deviation
+        for user in range(len(user_mean)):
+            out[row, user] = user_mean[user] + of_users[user, 1] / max(of_users[user, 0], 1.0)
+            of_users[user, 0] = of_users[user, 1] = 0.0
+    return out

@@ -1,0 +1,55 @@
+"""Candidates that come from outside: put in order, cleared of what may not be recommended, and cut."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from calibcore.compiled import kernel
+from calibcore.ragged import Array, Ragged
+
+
+class Arranged(NamedTuple):
+    candidates: Ragged
+    entries: Array  # where each came from in the offer
+    n_barred: int
+    n_repeated: int
+
+
+def grouped(rows: Array, index: Array, value: Array, n_rows: int) -> tuple[Ragged, Array | None]:
+    """Entries in any order as a Ragged that keeps their order within a row; and the reordering, if any."""
+    if (rows[1:] >= rows[:-1]).all():
+        return Ragged.from_sorted(rows, index, value, n_rows), None
+    order = np.argsort(rows, kind="stable")
+    return Ragged.from_sorted(rows, index[order], value[order], n_rows), order
+
+
+def arrange(offer: Ragged, barred: Ragged, n_items: int, depth: int) -> Arranged:
+    """Each row by falling score, ties as offered, without barred items or repeats, at most `depth` long."""
+    start, entries, n_barred, n_repeated = _arrange(offer.arrays, barred.start, barred.index, n_items, depth)
+    return Arranged(Ragged(start, offer.index[entries], offer.value[entries]), entries, n_barred, n_repeated)
+
+
+@kernel
+def _arrange(
+    offer: tuple[Array, ...], barred_start: Array, barred: Array, n_items: int, depth: int
+) -> tuple[Array, Array, int, int]:
+    first, items, scores = offer
+    start, entries = np.zeros(len(first), np.int64), np.empty(len(items), np.int64)
+    state = np.zeros(n_items, np.int8)  # 1 if barred, 2 if already kept
+    n_kept = n_barred = n_repeated = 0
+    for row in range(len(first) - 1):
+        for at in range(barred_start[row], barred_start[row + 1]):
+            state[barred[at]] = 1
+        for place in np.argsort(-scores[first[row] : first[row + 1]], kind="mergesort"):
+            item = items[first[row] + place]
+            n_barred += state[item] == 1
+            n_repeated += state[item] == 2
+            if state[item] == 0 and n_kept - start[row] < depth:
+                state[item], entries[n_kept] = 2, first[row] + place
+                n_kept += 1
+        start[row + 1] = n_kept
+        for at in range(barred_start[row], barred_start[row + 1]):
+            state[barred[at]] = 0
+        for at in range(start[row], n_kept):
+            state[items[entries[at]]] = 0
+    return start, entries[:n_kept], n_barred, n_repeated

@@ -1,0 +1,60 @@
+"""Cross-validation of one set of hyper-parameters. It is given training ratings and nothing else."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from calibcore.datasets.splitting import shuffled_within
+from calibcore.ragged import Ragged
+from calibcore.recommenders.candidates import Recipe, find_candidates, rating_range
+from calibcore.recommenders.registry import Value
+from calibcore.recommenders.top import tiles
+from calibcore.recommenders.training import Training
+
+FOLDS = 3
+
+
+def combinations(search: Mapping[str, Sequence[Value]]) -> list[dict[str, Value]]:
+    return [dict(zip(search, values, strict=True)) for values in itertools.product(*search.values())]
+
+
+def validate(recipe: Recipe, train: Ragged, fold: int, metric: str, list_size: int) -> float:
+    """Fit on all folds but one, and measure `mae` or `precision` on that one; NaN if the fit fails."""
+    is_held_out = np.empty(len(train.index), dtype=bool)
+    order = shuffled_within(train.rows, np.random.default_rng(recipe.seed))
+    is_held_out[order] = np.arange(len(order)) % FOLDS == fold
+    fitted_on, held_out = train.where(~is_held_out), train.where(is_held_out)
+    if not (fitted_on.lengths * held_out.lengths).any():
+        return np.nan
+    if metric == "mae":
+        return _absolute_error(recipe, fitted_on, held_out)
+    return _precision(recipe, fitted_on, held_out, list_size)
+
+
+def _absolute_error(recipe: Recipe, fitted_on: Ragged, held_out: Ragged) -> float:
+    """Estimates are clipped to the rating range; an unknown user or item gets the mean."""
+    training = Training.of(fitted_on)
+    known = training.renumbered(held_out.take(training.users))
+    error = np.abs(held_out.value - training.mean).sum() - np.abs(known.value - training.mean).sum()
+    with np.errstate(all="ignore"):
+        scorer = recipe.fit(training, recipe.seed)
+        wanted = known.transposed(training.n_items) if scorer.by_item else known
+        for first, tile in tiles(scorer, training, np.arange(training.n_users)):
+            part = wanted.take(first + np.arange(len(tile)))
+            estimates = tile[part.rows, part.index]
+            if not np.isfinite(estimates).all():
+                return np.nan
+            error += np.abs(estimates.clip(*rating_range(fitted_on.value)) - part.value).sum()
+    return float(error / len(held_out.value))
+
+
+def _precision(recipe: Recipe, fitted_on: Ragged, held_out: Ragged, list_size: int) -> float:
+    users = np.flatnonzero(fitted_on.lengths * held_out.lengths)
+    fit = find_candidates(
+        replace(recipe, depth=list_size), fitted_on, users, fitted_on.take(users), list_size
+    )
+    if fit.candidates is None:
+        return np.nan
+    return float(fit.candidates.also_in(held_out.take(users)).sum() / (len(users) * list_size))
