@@ -1,0 +1,1 @@
+"""Post-processing: distributions, divergences, trade-off weights and greedy selection."""

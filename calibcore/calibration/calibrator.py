@@ -1,0 +1,209 @@
+"""The re-ranker to deploy: one configuration of a run, applied by the kernel that measured it."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from calibcore.calibration import serving
+from calibcore.calibration.distributions import weigh_profiles
+from calibcore.calibration.divergences import find_divergence
+from calibcore.calibration.greedy import NO_PICK
+from calibcore.calibration.items import Items, equal_shares
+from calibcore.calibration.reranking import pose, rerank
+from calibcore.errors import InputError
+from calibcore.ragged import Array, Ragged
+from calibcore.recommenders.candidates import stretched
+from calibcore.recommenders.offered import arrange, grouped
+from calibcore.workspace import write_text
+
+_USERS_A_BLOCK = 8192
+
+
+class Calibrator:
+    """Ids are compared as text. An unknown item has no class and no bias, and stays eligible."""
+
+    def __init__(self, settings: serving.Serving, item_ids: pd.Index, items: Items) -> None:
+        self.settings, self._item_ids, self._known = settings, item_ids, items
+        self._number = {item: number for number, item in enumerate(item_ids.tolist())}
+        self._divergences = {
+            settings.calibration.divergence: find_divergence(settings.calibration.divergence)
+        }
+        # One more row stands for every unknown item.
+        classes = Ragged.from_lengths(
+            np.append(items.classes.lengths, 0), items.classes.index, items.classes.value
+        )
+        self._items = replace(items, classes=classes, bias=np.append(items.bias, 0.0))
+        self._has_class = classes.lengths > 0
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        return cls(*serving.read_json(Path(path)))
+
+    def to_json(self) -> str:
+        return serving.to_json(self.settings, self._item_ids, self._known)
+
+    def save(self, path: Path | str) -> None:
+        write_text(Path(path), self.to_json())
+
+    def with_items(self, items: pd.DataFrame | Path | str, **options: Any) -> Self:
+        """A copy that takes classes from a newer item table. Classes that the run did not have are ignored."""
+        from calibcore.datasets.reading import read_memberships
+
+        if self.settings.calibrate_on == "popularity":
+            raise InputError(
+                "This calibrator's classes come from popularity, so an item table cannot replace them."
+            )
+        old, pairs = self._known, read_memberships(items, **options)
+        ids = self._item_ids.append(pd.Index(pairs["item"])).unique()
+        rows = ids.get_indexer(pairs["item"])
+        classes = pd.Index([name.casefold() for name in old.class_names]).get_indexer(
+            pairs["label"].str.casefold()
+        )
+        if (classes < 0).all():
+            raise InputError(
+                f"The item table has none of this calibrator's classes ({', '.join(old.class_names[:5])}, …)."
+            )
+        unlisted = ~np.isin(old.classes.rows, rows)  # a retired item still counts in histories
+        kept = np.column_stack([old.classes.rows, old.classes.index])[unlisted]
+        both = np.unique(np.vstack([kept, np.column_stack([rows, classes])[classes >= 0]]), axis=0)
+        table = equal_shares(Ragged.from_sorted(both[:, 0], both[:, 1], None, len(ids)))
+        bias = np.pad(old.bias, (0, len(ids) - len(old.bias)))
+        return type(self)(self.settings, ids, replace(old, classes=table, bias=bias))
+
+    def rerank_user(
+        self,
+        candidates: Mapping[Any, float],
+        history: Mapping[Any, float] | Iterable[Hashable] = (),
+        times: Mapping[Any, float] | None = None,
+    ) -> list[Any]:
+        """One user's list, from item → score and item → rating; or just the items that they liked.
+
+        `times` maps history items to seconds since 1970, and only recency-weighted profiles need it.
+        """
+        is_rated = isinstance(history, Mapping) or self.settings.feedback != "ratings"
+        if not isinstance(history, Mapping):
+            history = Counter(history) if is_rated else dict.fromkeys(history, 1.0)
+        ids = [*candidates, *history]
+        numbers, n_items, n = self._numbers(ids), len(self._number) + len(ids), len(candidates)
+        values = _finite([*candidates.values(), *history.values()])
+        offer = Ragged(np.array([0, n]), numbers[:n], values[:n])
+        past = Ragged(np.array([0, len(history)]), numbers[n:], values[n:])
+        if times is not None and not times.keys() >= history.keys():
+            raise InputError("times needs an entry for every item of the history.")
+        seconds = None if times is None else _finite([times[item] for item in history])
+        return [ids[entry] for entry in self._choose(offer, past, seconds, is_rated, n_items)[1].tolist()]
+
+    def rerank(self, candidates: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
+        """Lists (user, position, item, score) from candidates (user, item, score) and histories.
+
+        `history` has user and item, and perhaps rating and timestamp.
+        """
+        from calibcore.datasets.cleaning import merge_duplicates
+
+        _require_columns("candidates", candidates, ("user", "item", "score"))
+        _require_columns("history", history, ("user", "item"))
+        (users, past_users), user_ids = _coded(candidates["user"], history["user"])
+        (items, past_items), item_ids = _coded(candidates["item"], history["item"])
+        numbers, n_items = self._numbers(item_ids.tolist()), len(self._number) + len(item_ids)
+        offer, order = grouped(users, numbers[items], _finite(candidates["score"]), len(user_ids))
+
+        ratings = _finite(history["rating"]) if "rating" in history else np.ones(len(history))
+        adds_up, seconds = self.settings.feedback != "ratings", _seconds(history.get("timestamp"))
+        rows = merge_duplicates(past_users, numbers[past_items], ratings, seconds, adds_up)
+        past, positions, entries = rows.by_user(len(user_ids)), [], []
+        for block in np.array_split(np.arange(len(user_ids)), len(user_ids) // _USERS_A_BLOCK + 1):
+            first, end = (block[0], block[-1] + 1) if len(block) else (0, 0)
+            seconds = None if rows.time is None else rows.time[past.start[first] : past.start[end]]
+            chosen = self._choose(
+                offer.take(block), past.take(block), seconds, adds_up or "rating" in history, n_items
+            )
+            positions.append(chosen[0] + 1)
+            entries.append(chosen[1] + offer.start[first])
+        picked = np.concatenate(entries)
+        lists = candidates[["user", "item", "score"]].take(picked if order is None else order[picked])
+        lists.insert(1, "position", np.concatenate(positions))
+        return lists.reset_index(drop=True)
+
+    def _numbers(self, ids: list[Any]) -> Array:
+        """Unknown ids get numbers past the known ones, so that repeats and seen items are still told apart."""
+        numbers = list(map(self._number.get, map(str, ids)))
+        if None in numbers:
+            new: dict[str, int] = {}
+            numbers = [
+                new.setdefault(str(item), len(self._number) + len(new)) if number is None else number
+                for item, number in zip(ids, numbers, strict=True)
+            ]
+        return np.array(numbers, dtype=np.int32)
+
+    def _choose(
+        self, offer: Ragged, past: Ragged, times: Array | None, is_rated: bool, n_items: int
+    ) -> tuple[Array, Array]:
+        """The position of every pick, and its entry in `offer`."""
+        settings, unknown = self.settings, len(self._number)
+        if settings.profile_weights == "recency" and times is None and len(past.index):
+            raise InputError("This calibrator weighs recent items more, so histories need their times.")
+        is_liked = past.value >= (settings.min_rating if is_rated and settings.min_rating else -np.inf)
+        arranged = arrange(
+            offer, past if settings.bar_disliked else past.where(is_liked), n_items, settings.depth
+        )
+        offered = arranged.candidates
+        scores = offered.value.clip(*settings.rating_range) if settings.scores == "clipped" else offered.value
+        candidates = Ragged(offered.start, np.minimum(offered.index, unknown), scores)
+        if settings.scores == "stretched":
+            candidates = stretched(candidates, *settings.rating_range)
+
+        ratings = (
+            np.log1p(past.value.clip(0))
+            if settings.log_counts and settings.feedback != "ratings"
+            else past.value
+        )
+        history = Ragged(past.start, np.minimum(past.index, unknown), ratings)
+        weights = weigh_profiles(
+            history, times if len(past.index) else ratings, settings.profile_weights, settings.half_life_days
+        )
+        profiles = history.with_values(weights.value * (is_liked & self._has_class[history.index]))
+        problem = pose(profiles, candidates, self._items, settings.rules)
+        picks = rerank(problem, [settings.calibration], self._divergences)[:, 0]
+        rows, positions = np.nonzero(picks != NO_PICK)
+        places = np.where(
+            problem.target.any(axis=1)[rows], picks[rows, positions], positions
+        )  # no history, no change
+        return positions, arranged.entries[candidates.start[rows] + places]
+
+
+def _finite(values: Any) -> Array:
+    try:
+        numbers = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Scores, ratings and times must be numbers: {error}.") from None
+    if not np.isfinite(numbers).all():
+        raise InputError("Scores, ratings and times must be finite numbers, with none missing.")
+    return numbers
+
+
+def _seconds(times: pd.Series | None) -> Array | None:
+    if times is not None and pd.api.types.is_datetime64_any_dtype(times):
+        times = (times - times.min()).dt.total_seconds()
+    return None if times is None else _finite(times)
+
+
+def _require_columns(name: str, table: pd.DataFrame, columns: tuple[str, ...]) -> None:
+    if missing := [column for column in columns if column not in table]:
+        raise InputError(f"The {name} table has no column {missing[0]}. It needs {', '.join(columns)}.")
+
+
+def _coded(*columns: pd.Series) -> tuple[list[Array], pd.Index]:
+    """One numbering for the ids of all columns, as text, by first appearance."""
+    parts = [pd.factorize(column) for column in columns]
+    if any((codes < 0).any() for codes, _ in parts):
+        raise InputError(f"Some rows have no {columns[0].name}. Fill them in, or drop them.")
+    texts = [pd.Index(distinct).astype(str) for _, distinct in parts]
+    ids = texts[0].append(texts[1:]).unique()
+    return [
+        ids.get_indexer(text).astype(np.int32)[codes] for (codes, _), text in zip(parts, texts, strict=True)
+    ], ids

@@ -1,0 +1,298 @@
+"""The selection kernel: greedy lists for many trade-offs at once.
+
+Two things make it fast. Configurations whose lists agree so far share one evaluation of the candidates.
+And a candidate changes only its own classes' terms, so each distinct change, a *slot*, is evaluated once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from calibcore.compiled import LANES, call, inner, kernel, larger, log2, padded, ratio
+from calibcore.ragged import Array
+
+TIE = 1e-9
+BIAS_DAMPING = 0.01
+NO_PICK = -1
+
+
+class Problem(NamedTuple):
+    """A block of users, as selection sees them."""
+
+    target: Array  # users × classes
+    start: Array  # each user's stretch of the next four
+    item: Array
+    score: Array
+    weight: Array  # in q
+    bias: Array  # score − μ − b_i
+    class_start: Array  # each item's stretch of the next two
+    class_index: Array
+    class_share: Array
+    position_weight: Array  # in q; its length is the list's
+    per_class: bool  # divide by the weight of the items that have the class, not of all items
+
+
+class _Slots(NamedTuple):
+    """One user's slots, sorted by class. A class starts with its *resting* slots, which add nothing to it."""
+
+    start: Array  # of each class
+    target: Array
+    added_part: Array  # what the slot's item would add above and below the line of q
+    added_whole: Array
+    resting: Array  # the slot that holds the class's term if the item lacks the class
+    part: Array  # what the list so far holds above and below the line
+    whole: Array
+    q: Array
+    term: Array
+    change: Array
+
+
+class _Candidates(NamedTuple):
+    """One user's candidates."""
+
+    score: Array
+    bias: Array
+    barrier: Array  # −∞ once taken
+    group: Array  # candidates of one group leave the classes that they lack in the same state
+    group_whole: Array
+    group_total: Array
+    entry_candidate: Array  # an entry for each class of each candidate
+    entry_slot: Array
+    total: Array
+    divergence: Array
+    value: Array
+
+
+@kernel
+def select(
+    problem: Problem, weights: Array, logarithmic: Array, divergence: tuple[int, int], trace: Array
+) -> Array:
+    """Pick users × configurations × positions, as places among the user's candidates.
+
+    `weights` holds λ for each user and configuration. If `trace` has rows, it receives each candidate's
+    divergence and trade-off value at each position, for one user and one configuration.
+    """
+    n_users, n_configurations = weights.shape
+    picks = np.full((n_users, n_configurations, len(problem.position_weight)), NO_PICK, np.int16)
+    slots, candidates = _allocate(problem)
+    branches = np.empty((3, n_configurations), np.int64)
+    cursor = np.empty(problem.target.shape[1], np.int64)
+    for user in range(n_users):
+        sizes = _lay_out(problem, user, slots, candidates, cursor)
+        _select_for_user(
+            problem, user, slots, candidates, sizes, weights, logarithmic, divergence, branches, picks, trace
+        )
+    return picks
+
+
+@kernel
+def _allocate(problem: Problem) -> tuple[_Slots, _Candidates]:
+    depth, n_entries, n_groups = 0, 0, 1
+    for user in range(len(problem.target)):
+        first, end = problem.start[user], problem.start[user + 1]
+        depth, count = max(depth, end - first), 0
+        for at in range(first, end):
+            count += problem.class_start[problem.item[at] + 1] - problem.class_start[problem.item[at]]
+            if not problem.per_class and problem.weight[at] != problem.weight[first]:
+                n_groups = depth
+        n_entries = max(n_entries, count)
+    n_classes = problem.target.shape[1]
+    n_slots = padded(n_entries + n_groups * n_classes) + LANES
+    s, c = np.zeros((8, n_slots)), np.zeros((8, padded(depth) + LANES))
+    entries = np.zeros((2, n_entries), np.uint32)
+    start, resting = np.zeros(n_classes + 1, np.uint32), np.zeros(n_slots, np.uint32)
+    group = np.zeros(padded(depth), np.uint32)
+    return (
+        _Slots(start, s[0], s[1], s[2], resting, s[3], s[4], s[5], s[6], s[7]),
+        _Candidates(c[0], c[1], c[2], group, c[3], c[4], entries[0], entries[1], c[5], c[6], c[7]),
+    )
+
+
+@inner
+def _lay_out(
+    problem: Problem, user: int, slots: _Slots, candidates: _Candidates, cursor: Array
+) -> tuple[int, int, int]:
+    """Fill in a user's slots and entries; return the numbers of slots, entries and groups."""
+    first, n = problem.start[user], problem.start[user + 1] - problem.start[user]
+    n_classes, n_groups = len(cursor), 0
+    cursor[:] = 0
+    for candidate in range(n):
+        at = first + candidate
+        candidates.score[candidate], candidates.bias[candidate] = problem.score[at], problem.bias[at]
+        whole = 0.0 if problem.per_class else problem.weight[at]
+        if n_groups == 0 or candidates.group_whole[n_groups - 1] != whole:
+            candidates.group_whole[n_groups] = whole
+            n_groups += 1
+        candidates.group[candidate] = n_groups - 1
+        for entry in range(problem.class_start[problem.item[at]], problem.class_start[problem.item[at] + 1]):
+            cursor[problem.class_index[entry]] += 1
+
+    n_entries = 0
+    for g in range(n_classes):
+        cursor[g], n_entries = n_entries, n_entries + cursor[g]
+    for candidate in range(n):
+        item = problem.item[first + candidate]
+        for entry in range(problem.class_start[item], problem.class_start[item + 1]):
+            g = problem.class_index[entry]
+            candidates.entry_candidate[cursor[g]] = candidate
+            slots.change[cursor[g]] = problem.class_share[entry]  # borrowed until the first evaluation
+            cursor[g] += 1
+
+    n_slots = 0
+    for g in range(n_classes):
+        slots.start[g] = base = n_slots
+        for group in range(n_groups):
+            slots.added_part[n_slots], slots.added_whole[n_slots] = 0.0, candidates.group_whole[group]
+            slots.target[n_slots], slots.resting[n_slots] = problem.target[user, g], n_slots
+            n_slots += 1
+        alike = n_slots  # from here on, slots are for items of one weight
+        for entry in range(cursor[g - 1] if g else 0, cursor[g]):
+            candidate = candidates.entry_candidate[entry]
+            weight = problem.weight[first + candidate]
+            part = weight * slots.change[entry]
+            if slots.added_whole[n_slots - 1] != weight:
+                alike = n_slots
+            slots.added_part[n_slots], slots.added_whole[n_slots] = part, weight
+            slots.target[n_slots] = problem.target[user, g]
+            slots.resting[n_slots] = base + candidates.group[candidate]
+            slot = alike
+            while slots.added_part[slot] != part:
+                slot += 1
+            candidates.entry_slot[entry] = slot
+            n_slots += slot == n_slots
+    slots.start[n_classes] = n_slots
+    return n_slots, n_entries, n_groups
+
+
+@inner
+def _select_for_user(
+    problem: Problem,
+    user: int,
+    slots: _Slots,
+    candidates: _Candidates,
+    sizes: tuple[int, int, int],
+    weights: Array,
+    logarithmic: Array,
+    divergence: tuple[int, int],
+    branches: Array,
+    picks: Array,
+    trace: Array,
+) -> None:
+    """Follow one configuration to the end, taking along those that agree; the rest wait on a branch."""
+    n = problem.start[user + 1] - problem.start[user]
+    length, n_configurations = min(n, picks.shape[2]), weights.shape[1]
+    branch, resumes_at, members = branches[0], branches[1], branches[2]
+    branch[:] = 0
+    resumes_at[:] = 0
+    for leader in range(n_configurations):
+        if resumes_at[leader] >= length:
+            continue
+        n_members, shared = 0, resumes_at[leader]
+        for other in range(leader, n_configurations):
+            members[n_members] = other
+            n_members += branch[other] == branch[leader]
+        _clear(slots, candidates, sizes[0], n)
+        relevance = whole = 0.0
+        for position in range(length):
+            if position >= shared:
+                _evaluate(slots, candidates, sizes, n, whole, problem.position_weight[position], divergence)
+                n_staying = 0
+                for member in range(n_members):
+                    one = members[member]
+                    _trade_off(candidates, n, weights[user, one], logarithmic[one], relevance, position)
+                    pick = picks[user, one, position] = _earliest_best(candidates.value, n)
+                    resumes_at[one] = position + 1
+                    branch[one] = 1 + (leader * length + position) * n + pick
+                    members[n_staying] = one
+                    n_staying += pick == picks[user, leader, position]
+                n_members = n_staying
+                for candidate in range(n if len(trace) else 0):
+                    trace[position, 0, candidate] = candidates.divergence[candidate]
+                    trace[position, 1, candidate] = candidates.value[candidate]
+            pick = picks[user, leader, position]
+            relevance += candidates.score[pick]
+            candidates.barrier[pick] = -np.inf
+            whole += _append(problem, problem.start[user] + pick, position, slots)
+
+
+@inner
+def _clear(slots: _Slots, candidates: _Candidates, n_slots: int, n: int) -> None:
+    for slot in range(padded(n_slots)):
+        slots.part[slot] = slots.whole[slot] = 0.0
+    for candidate in range(padded(n)):
+        candidates.barrier[candidate] = 0.0 if candidate < n else -np.inf
+
+
+@inner
+def _append(problem: Problem, at: int, position: int, slots: _Slots) -> float:
+    """Add an item to the list; return the weight that it adds below the line of every class."""
+    weight, item = problem.weight[at] * problem.position_weight[position], problem.item[at]
+    own = weight if problem.per_class else 0.0
+    for entry in range(problem.class_start[item], problem.class_start[item + 1]):
+        g, part = problem.class_index[entry], weight * problem.class_share[entry]
+        for slot in range(np.uint64(slots.start[g]), np.uint64(slots.start[g + 1])):
+            slots.part[slot] += part
+            slots.whole[slot] += own
+    return weight - own
+
+
+@inner
+def _evaluate(
+    slots: _Slots,
+    candidates: _Candidates,
+    sizes: tuple[int, int, int],
+    n: int,
+    whole: float,
+    discount: float,
+    divergence: tuple[int, int],
+) -> None:
+    """The divergence of the list so far with each candidate appended."""
+    n_slots, n_entries, n_groups = sizes
+    for slot in range(padded(n_slots)):
+        part = slots.part[slot] + discount * slots.added_part[slot]
+        slots.q[slot] = ratio(part, whole + slots.whole[slot] + discount * slots.added_whole[slot])
+    call(divergence[0], slots.target, slots.q, slots.term, padded(n_slots))
+    for slot in range(n_slots):
+        slots.change[slot] = slots.term[slot] - slots.term[slots.resting[slot]]
+    for group in range(n_groups):
+        total = 0.0
+        for g in range(len(slots.start) - 1):
+            total += slots.term[slots.start[g] + np.uint64(group)]
+        candidates.group_total[group] = total
+    if n_groups == 1:
+        total = candidates.group_total[0]
+        for candidate in range(padded(n)):
+            candidates.total[candidate] = total
+    else:
+        for candidate in range(n):
+            candidates.total[candidate] = candidates.group_total[candidates.group[candidate]]
+    for entry in range(n_entries):
+        candidates.total[candidates.entry_candidate[entry]] += slots.change[candidates.entry_slot[entry]]
+    call(divergence[1], candidates.total, candidates.total, candidates.divergence, padded(n))
+
+
+@inner
+def _trade_off(
+    candidates: _Candidates, n: int, weight: float, logarithmic: bool, relevance: float, position: int
+) -> None:
+    """LIN = (1 − λ)·Σ score − λ·F, and LOG = sign(LIN)·log₂(|LIN| + 1) + Σ bias/(0.01 + |L|).
+
+    The bias of the items already listed is the same for every candidate, so it is left out.
+    """
+    per_item = 1 / (BIAS_DAMPING + position + 1)
+    for at in range(padded(n)):
+        value = (1 - weight) * (relevance + candidates.score[at]) - weight * candidates.divergence[at]
+        if logarithmic:
+            value = np.copysign(log2(abs(value) + 1), value) + candidates.bias[at] * per_item
+        candidates.value[at] = value + candidates.barrier[at]
+
+
+@inner
+def _earliest_best(value: Array, n: int) -> int:
+    best = -np.inf
+    for at in range(padded(n)):
+        best = larger(best, value[at])
+    earliest = n - 1
+    for at in range(padded(n)):
+        earliest = min(earliest, at if value[at] >= best - TIE else n)
+    return earliest

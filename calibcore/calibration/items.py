@@ -1,0 +1,52 @@
+"""What calibration knows about items, all of it from one training set: classes and biases."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from calibcore.calibration.greedy import BIAS_DAMPING
+from calibcore.ragged import Array, Ragged
+
+POPULARITY_CLASSES = ("head", "middle", "tail")
+_POPULARITY_BOUNDS = (0.2, 0.8)
+
+
+@dataclass(frozen=True)
+class Items:
+    class_names: tuple[str, ...]
+    classes: Ragged  # a row per item; values are p(g|i)
+    mean: float  # μ
+    bias: Array  # b_i
+
+
+def equal_shares(classes: Ragged) -> Ragged:
+    """p(g|i) = 1/n_i for each of an item's n_i classes."""
+    return classes.with_values(1 / classes.lengths[classes.rows])
+
+
+def classes_in_use(names: tuple[str, ...], classes: Ragged, is_used: Array) -> tuple[tuple[str, ...], Ragged]:
+    """Keep the classes of the marked items, and ignore any other class that an item has."""
+    is_kept = np.bincount(classes.index[is_used[classes.rows]], minlength=len(names)) > 0
+    kept = classes.where(is_kept[classes.index])
+    renumbered = Ragged(kept.start, (np.cumsum(is_kept) - 1)[kept.index], kept.value)
+    return tuple(names[g] for g in np.flatnonzero(is_kept)), equal_shares(renumbered)
+
+
+def popularity_classes(counts: Array) -> Ragged:
+    """Head items draw the first 20% of interactions and tail items the last 20%; equal counts share a class."""
+    ascending = np.sort(counts)
+    drawn = np.concatenate([[0], np.cumsum(ascending)])
+    by_more_popular = 1 - drawn[np.searchsorted(ascending, counts, side="right")] / drawn[-1]
+    tier = np.searchsorted(_POPULARITY_BOUNDS, by_more_popular + 1e-12, side="right")
+    return Ragged.from_lengths(np.ones(len(counts), dtype=int), tier)
+
+
+def item_biases(train: Ragged, n_items: int, scaled: bool) -> tuple[float, Array]:
+    """μ, and b_i = Σ(rating − μ)/(0.01 + count) (da Silva and Durão, Eq. 15)."""
+    ratings = train.value
+    if scaled:
+        spread = np.ptp(ratings)
+        ratings = (ratings - ratings.min()) / spread if spread else np.ones(len(ratings))
+    mean = float(ratings.mean())
+    counts = np.bincount(train.index, minlength=n_items)
+    return mean, np.bincount(train.index, ratings - mean, minlength=n_items) / (BIAS_DAMPING + counts)

@@ -1,0 +1,91 @@
+"""What a deployed re-ranker must know of the run it came from, and the JSON file that carries it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from calibcore.calibration.distributions import ProfileWeights
+from calibcore.calibration.items import Items, equal_shares
+from calibcore.calibration.reranking import TRADEOFFS, Calibration, Rules
+from calibcore.calibration.weights import weight_name
+from calibcore.datasets.model import Feedback
+from calibcore.errors import InputError
+from calibcore.ragged import Ragged
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Serving:
+    recommender: str
+    calibration: Calibration
+    rules: Rules
+    depth: int  # λ holds only at this number of candidates
+    calibrate_on: Literal["genres", "popularity"]
+    feedback: Feedback
+    log_counts: bool
+    min_rating: float
+    bar_disliked: bool
+    profile_weights: ProfileWeights
+    half_life_days: float
+    scores: Literal["as given", "clipped", "stretched"]  # the last two: onto `rating_range`
+    rating_range: tuple[float, float]
+
+
+class _Versioned(BaseModel):
+    format: int
+
+
+class _File(_Versioned):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    settings: Serving
+    class_names: tuple[str, ...]
+    mean: float
+    items: list[str]
+    classes: list[list[int]]
+    biases: list[float]
+
+
+def to_json(serving: Serving, item_ids: pd.Index, items: Items) -> str:
+    return _File(
+        format=FORMAT,
+        settings=serving,
+        class_names=items.class_names,
+        mean=items.mean,
+        items=item_ids.tolist(),
+        classes=[row.tolist() for row in np.split(items.classes.index, items.classes.start[1:-1])],
+        biases=items.bias.tolist(),
+    ).model_dump_json()
+
+
+def read_json(path: Path) -> tuple[Serving, pd.Index, Items]:
+    data, not_ours = path.read_bytes(), f"{path.name} is not a calibrator's file, or it is damaged"
+    try:
+        if (number := _Versioned.model_validate_json(data).format) > FORMAT:
+            raise InputError(f"{path.name} has format {number}, from a newer calibcore. Upgrade to read it.")
+        file = _File.model_validate_json(data)
+    except ValidationError as error:
+        raise InputError(f"{not_ours}: {error.errors()[0]['msg']}.") from None
+    classes, settings = [g for row in file.classes for g in row], file.settings
+    try:
+        weight_name(settings.calibration.weight)
+    except ValueError as error:
+        raise InputError(f"{not_ours}: {error}.") from None
+    if not (
+        len(set(file.items)) == len(file.items) == len(file.classes) == len(file.biases)
+        and all(0 <= g < len(file.class_names) for g in classes)
+        and settings.calibration.tradeoff in TRADEOFFS
+        and 1 <= settings.rules.list_size <= settings.depth <= np.iinfo(np.int16).max
+    ):
+        raise InputError(f"{not_ours}: its parts contradict each other.")
+    table = equal_shares(Ragged.from_lengths([len(row) for row in file.classes], np.array(classes)))
+    return (
+        settings,
+        pd.Index(file.items, dtype="str"),
+        Items(file.class_names, table, file.mean, np.array(file.biases)),
+    )

@@ -1,0 +1,46 @@
+"""The trade-off weight λ: a constant, or a value for each user that follows from their target."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from calibcore.ragged import Array
+
+
+def _variance(target: Array) -> Array:
+    """1 − Σ(p − mean p)²/|G| (da Silva and Durão, Eq. 10)."""
+    return 1 - target.var(axis=1)
+
+
+def _genre_count(target: Array) -> Array:
+    """The share of all genres that occur in the profile (da Silva and Durão, Eq. 11)."""
+    return (target > 0).mean(axis=1)
+
+
+PERSONAL_WEIGHTS: dict[str, Callable[[Array], Array]] = {"VAR": _variance, "CGR": _genre_count}
+DEFAULT_WEIGHTS = (*(str(tenth / 10) for tenth in range(11)), *PERSONAL_WEIGHTS)
+
+
+def weight_name(weight: float | str) -> str:
+    """The one spelling of a weight: `0.0`, `0.05`, `VAR`."""
+    text = str(weight).strip().upper()
+    if text in PERSONAL_WEIGHTS:
+        return text
+    try:
+        if 0 <= float(text) <= 1:
+            return np.format_float_positional(abs(float(text)), trim="0")
+    except ValueError:
+        pass
+    raise ValueError(f"a weight is a number from 0 to 1, {' or '.join(PERSONAL_WEIGHTS)}, not {weight!r}")
+
+
+def weight_order(name: str) -> float:
+    return 2.0 + list(PERSONAL_WEIGHTS).index(name) if name in PERSONAL_WEIGHTS else float(name)
+
+
+def weights_per_user(names: Sequence[str], target: Array) -> Array:
+    """λ for users × names."""
+    weights = np.empty((len(target), len(names)))
+    for column, name in enumerate(names):
+        weights[:, column] = PERSONAL_WEIGHTS[name](target) if name in PERSONAL_WEIGHTS else float(name)
+    return weights

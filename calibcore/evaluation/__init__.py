@@ -1,0 +1,1 @@
+"""Metrics, the decision protocol, its uncertainty, and groups of users."""

@@ -1,0 +1,41 @@
+"""A seeded, paired bootstrap over users: every column is averaged over the same resamples."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from calibcore.ragged import Array
+
+REPLICATES = 1000
+_BLOCK = 4096
+
+
+def replicate_means(mass: Array, values_of: Callable[[slice], Array], seed: int) -> Array:
+    """Weighted means, (1 + REPLICATES) × columns. Row 0 is of the users as they are.
+
+    `mass` is each user's weight in the mean, and `values_of(users)` gives their values times that weight.
+    Users are drawn a block at a time, so memory does not grow with their number.
+    """
+    random, n_users = np.random.default_rng(seed), len(mass)
+    blocks = [slice(first, min(first + _BLOCK, n_users)) for first in range(0, n_users, _BLOCK)]
+    draws = random.multinomial(
+        n_users, [(block.stop - block.start) / n_users for block in blocks], REPLICATES
+    )
+    sums = masses = np.zeros(1)
+    for block, drawn in zip(blocks, draws.T, strict=True):
+        size = block.stop - block.start
+        counts = np.ones((1 + REPLICATES, size), dtype=np.float32)
+        for replicate, n_drawn in enumerate(drawn, start=1):
+            counts[replicate] = np.bincount(
+                random.integers(size, size=n_drawn, dtype=np.uint16), minlength=size
+            )
+        sums = sums + counts @ values_of(block).astype(np.float32)
+        masses = masses + counts @ mass[block].astype(np.float32)
+    return (sums / masses[:, None]).astype(np.float32)
+
+
+def critical_value(deviations: Array, confidence: float) -> float:
+    """How many standard errors cover every column of `deviations` at once, on the upper side."""
+    errors = deviations.std(axis=0)
+    varies = errors > 0
+    return float(np.quantile((deviations[:, varies] / errors[varies]).max(axis=1, initial=0), confidence))
