@@ -1,0 +1,49 @@
+"""Compare calibrated recommender systems, and ship the one that wins.
+
+>>> import calibcore
+>>> run = calibcore.run("first", recommenders=["svd", "als"])
+>>> run.ranking()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from calibcore.api import Run, add_dataset, compare, open_run, rank, run, split
+    from calibcore.calibration.calibrator import Calibrator
+    from calibcore.calibration.divergences import add_divergence
+    from calibcore.errors import InputError, RunError
+    from calibcore.runs.grid import Grid
+
+__all__ = [
+    "Calibrator",
+    "Grid",
+    "InputError",
+    "Run",
+    "RunError",
+    "add_dataset",
+    "add_divergence",
+    "compare",
+    "open_run",
+    "rank",
+    "run",
+    "split",
+]
+_HOMES = {
+    "Calibrator": "calibration.calibrator",
+    "Grid": "runs.grid",
+    "InputError": "errors",
+    "RunError": "errors",
+    "add_divergence": "calibration.divergences",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Names load on first use, so that `calibcore --help` and a deployed Calibrator import only what they need."""
+    if name not in __all__:
+        raise AttributeError(f"module 'calibcore' has no attribute {name!r}")
+    return getattr(import_module(f"calibcore.{_HOMES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,32 @@
+"""The command line. Modules here import nothing heavy at the top, so that `--help` answers at once."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from calibcore.cli import dashboard, datasets, results, running, serving
+from calibcore.errors import InputError, RunError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="calibcore", description="Compare calibrated recommender systems.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in (dashboard, running, results, serving, datasets):
+        module.register(commands)
+    args = parser.parse_args(argv)
+    try:
+        args.handler(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except KeyboardInterrupt:
+        print(
+            "\ncalibcore: stopped. A run keeps its finished parts, and the same command resumes it.",
+            file=sys.stderr,
+        )
+        return 130
+    except (InputError, OSError, RunError) as error:
+        print(f"calibcore: {error}", file=sys.stderr)
+        return 1 if isinstance(error, RunError) else 2
+    return 0

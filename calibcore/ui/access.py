@@ -13,4 +13,5 @@ def is_read_only() -> bool:
 
 def may_use_paths() -> bool:
     """Paths on the server's disk are for someone who sits at that machine."""
-    return st.get_option("server.address") in LOOPBACK and not is_read_only()
+    is_shared = is_read_only() or os.environ.get("CALIBCORE_SHARED") == "1"
+    return st.get_option("server.address") in LOOPBACK and not is_shared

@@ -1,0 +1,5 @@
+import sys
+
+from calibcore.cli import main
+
+sys.exit(main())

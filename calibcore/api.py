@@ -1,0 +1,207 @@
+"""The Python interface: the same verbs as the pages and the command line."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from tqdm import tqdm
+
+from calibcore.calibration.calibrator import Calibrator
+from calibcore.datasets import library
+from calibcore.datasets.side_files import read_configurations
+from calibcore.datasets.source import Source
+from calibcore.errors import InputError
+from calibcore.evaluation.deployment import Constraint
+from calibcore.evaluation.protocol import rank_systems
+from calibcore.reports.exports import export
+from calibcore.runs import comparing
+from calibcore.runs.coordinator import execute
+from calibcore.runs.deploying import Deployment, deploy
+from calibcore.runs.folder import RunFolder, find_folder
+from calibcore.runs.grid import FROM_PYTHON, Grid
+from calibcore.runs.inspecting import UserView, inspect_user
+from calibcore.runs.own_candidates import write_splits
+from calibcore.runs.planning import Plan, make_plan
+from calibcore.runs.progress import Progress, duration
+from calibcore.runs.results import Configuration, Results, Subset
+from calibcore.runs.shipping import calibrator_of
+from calibcore.runs.starting import add_run_file, assess, create_run, same_run
+from calibcore.runs.tables import Narrowing, batches
+from calibcore.workspace import checked_name, write_text
+
+Table = pd.DataFrame | Path | str
+
+
+class Run:
+    """A run's results. `narrow` takes recommender, tradeoff, divergence and weight: one value, or several."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._results = Results(folder)
+        self.name, self.grid, self.file = folder.name, self._results.grid, folder.file
+
+    def __repr__(self) -> str:
+        return f"<Run {self.name!r}: {self.grid.n_configurations} configurations on {self.grid.dataset}>"
+
+    def table(
+        self, table: str, *, split: int | None = None, user: str | None = None, **narrow: Any
+    ) -> pd.DataFrame:
+        """Any table of `calibcore export`."""
+        return pa.concat_tables(
+            batches(self._results, table, Narrowing(Subset.of(**narrow), split, user))
+        ).to_pandas()
+
+    def ranking(self, **narrow: Any) -> pd.DataFrame:
+        """The decision protocol: a row per system, best first."""
+        return self.table("ranking", **narrow)
+
+    def curves(self, **narrow: Any) -> pd.DataFrame:
+        """A row per configuration."""
+        return self.table("curves", **narrow)
+
+    def export(
+        self,
+        table: str,
+        path: Path | str,
+        *,
+        split: int | None = None,
+        user: str | None = None,
+        **narrow: Any,
+    ) -> None:
+        """Stream a table to a .csv, .parquet or .tex file."""
+        export(self._results, table, Narrowing(Subset.of(**narrow), split, user), Path(path))
+
+    def user(self, user: object, configuration: Sequence[Any] | None = None, split: int = 1) -> UserView:
+        """One user's genres and lists, at any λ; by default under the configuration to deploy."""
+        return inspect_user(self._results, user, self._configuration(configuration), split)
+
+    def deploy(
+        self, metric: str = "map", max_loss: float | None = None, min_gain: float | None = None, **narrow: Any
+    ) -> Deployment:
+        """The best calibration that loses at most `max_loss` of `metric`; or the best `metric` for a `min_gain`."""
+        constraint = Constraint(metric, self.grid.max_loss if max_loss is None else max_loss, min_gain)
+        return deploy(self._results, constraint, Subset.of(**narrow))
+
+    def calibrator(self, configuration: Sequence[Any] | None = None, split: int = 1) -> Calibrator:
+        """A re-ranker for a configuration; by default the one to deploy."""
+        return calibrator_of(self._results, self._configuration(configuration), split)
+
+    def report(self, path: Path | str) -> None:
+        """Write one self-contained HTML page."""
+        from calibcore.reports.html import report
+
+        write_text(Path(path), report(self._results))
+
+    def _configuration(self, given: Sequence[Any] | None) -> Configuration:
+        return deploy(self._results).configuration if given is None else Configuration.of(given)
+
+
+def run(
+    name: str,
+    grid: Grid | Path | str | None = None,
+    *,
+    candidates: Sequence[Path | str] = (),
+    models: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
+) -> Run:
+    """Run a grid and return its results. The same call resumes an unfinished run, or returns a finished one.
+
+    `grid` is a Grid or a TOML file, and `settings` are Grid's fields. `candidates` are files from your own
+    model, and `models` maps names to Surprise algorithms or to objects with `fit` and `score`.
+    """
+    own = [
+        {"file": str(Path(file).absolute())}
+        for file in ([candidates] if isinstance(candidates, Path | str) else candidates)
+    ]
+    own += [{"name": model, "algorithm": FROM_PYTHON} for model in models or {}]
+    grid = _grid(grid, settings)
+    named = {one.get("name") for one in own}
+    grid = grid.changed(recommenders=[*(one for one in grid.entries if one.name not in named), *own] or None)
+    return Run(carry_out(checked_name(name), make_plan(grid, models), models, workers, scheduler))
+
+
+def carry_out(
+    name: str, plan: Plan, models: Mapping[str, Any] | None, workers: int | None, scheduler: str | None
+) -> RunFolder:
+    folder = same_run(name, plan)
+    if folder is None:
+        expected = assess(plan, workers, scheduler)
+        folder = create_run(name, plan, expected)
+        tqdm.write(
+            f"{plan.grid.n_configurations} configurations × {plan.grid.splits} split(s). {expected}",
+            sys.stderr,
+        )
+    resume(folder, plan=plan, models=models, workers=workers, scheduler=scheduler)
+    return folder
+
+
+def resume(folder: RunFolder, **options: Any) -> None:
+    """Carry a run to its end in this process, with a progress bar."""
+    with tqdm(
+        total=1.0,
+        bar_format="{desc:<26}{percentage:3.0f}%|{bar}| {elapsed}{postfix}",
+        disable=None,
+        leave=False,
+    ) as bar:
+
+        def show(progress: Progress) -> None:
+            bar.n, bar.desc = progress.share, progress.stage
+            bar.set_postfix_str(f"{duration(progress.seconds_left)} left" if progress.seconds_left else "")
+
+        execute(folder, on_progress=show, **options)
+
+
+def _grid(grid: Grid | Path | str | None, settings: Mapping[str, Any]) -> Grid:
+    base = Grid() if grid is None else grid if isinstance(grid, Grid) else Grid.from_toml(grid)
+    return base.changed(**{name: value for name, value in settings.items() if value is not None})
+
+
+def open_run(name: str | Path) -> Run:
+    """A run of the workspace by its name; or, given a Path, someone's .duckdb file, which is copied in."""
+    return Run(add_run_file(name) if isinstance(name, Path) else find_folder(name))
+
+
+def add_dataset(
+    name: str,
+    ratings: Table | None = None,
+    items: Table | None = None,
+    test: Table | None = None,
+    users: Table | None = None,
+    **options: Any,
+) -> str:
+    """Import DataFrames or files; with neither, download the catalogue's entry `name`. Returns the name."""
+    given: dict[str, Any] = {"ratings": ratings, "items": items, "test": test, "users": users}
+    given = {role: table for role, table in given.items() if table is not None}
+    are_frames = [isinstance(table, pd.DataFrame) for table in given.values()]
+    if not given:
+        return library.download(name).name
+    if ratings is None or any(are_frames) != all(are_frames):
+        raise InputError("Give the ratings, and give all tables as DataFrames or all as paths.")
+    if all(are_frames):
+        return library.add_frames(name, **{"items": ratings, **given}, **options).name
+    return library.add(Source(**{role: Path(path) for role, path in given.items()}, **options), name).name
+
+
+def split(folder: Path | str, grid: Grid | Path | str | None = None, **settings: Any) -> list[Path]:
+    """Write each split's train, test and exclude files, to train your own model on."""
+    return write_splits(_grid(grid, settings), Path(folder))
+
+
+def rank(configurations: Table) -> pd.DataFrame:
+    """The decision protocol on configurations measured elsewhere."""
+    return rank_systems(
+        configurations
+        if isinstance(configurations, pd.DataFrame)
+        else read_configurations(Path(configurations))
+    )
+
+
+def compare(*contenders: tuple[Run, Sequence[Any]]) -> pd.DataFrame:
+    """Paired differences of each (run, configuration) from the first."""
+    return comparing.compare(
+        [(one._results, Configuration.of(given)) for one, given in contenders]
+    ).differences

@@ -1,0 +1,89 @@
+"""Readable names, and the colour that each recommender has on every page."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Self
+
+import pandas as pd
+
+from calibcore.calibration.divergences import DIVERGENCES
+from calibcore.recommenders.registry import ALGORITHMS
+
+WARNING_MARK = "⚠"
+METRIC_LABELS = {
+    "map": "MAP",
+    "mace": "MACE",
+    "mrmc": "MRMC",
+    "ndcg": "nDCG",
+    "precision": "Precision",
+    "recall": "Recall",
+    "mrr": "MRR",
+    "coverage": "Coverage",
+    "miscalibration": "Miscalibration",
+    "cce": "CCE",
+    "cmc": "CMC",
+    "score": "Score",
+}
+# The first ten are Petroff's colours for colour-blind readers; the rest are from Tol's and Okabe and Ito's sets.
+_COLOURS = (
+    *(
+        "#ffa90e",
+        "#92dadd",
+        "#b9ac70",
+        "#a96b59",
+        "#3f90da",
+        "#bd1f01",
+        "#94a4a2",
+        "#717581",
+        "#832db6",
+        "#e76300",
+    ),
+    *("#009e73", "#cc79a7", "#6a6ad6", "#ee3377", "#117733", "#999933", "#44aa99", "#aa4499"),
+)
+TARGET, BEFORE, AFTER = "#8d96a0", "#e69f00", "#2f7fd0"
+NEUTRAL = "#808495"  # legible on light and dark
+
+
+def divergence_label(name: str) -> str:
+    return DIVERGENCES[name].label if name in DIVERGENCES else name
+
+
+@dataclass(frozen=True)
+class Names:
+    """The labels and colours of one run's recommenders. A label carries the mark of a warning."""
+
+    labels: dict[str, str]
+    colours: dict[str, str]
+
+    @classmethod
+    def of(cls, recommenders: Sequence[str], warned: Collection[str] = ()) -> Self:
+        taken = {algorithm.label for algorithm in ALGORITHMS.values()}
+        labels = {
+            name: (ALGORITHMS[name].label if name in ALGORITHMS else name + " (own)" * (name in taken))
+            + f" {WARNING_MARK}" * (name in warned)
+            for name in recommenders
+        }
+        own = [name for name in recommenders if name not in ALGORITHMS]
+        colours = dict(zip(ALGORITHMS, cycle(_COLOURS))) | dict(
+            zip(own, cycle(_COLOURS[len(ALGORITHMS) :] or _COLOURS))
+        )
+        return cls(labels, colours)
+
+    def __getitem__(self, recommender: str) -> str:
+        return self.labels[recommender]
+
+    def system(self, recommender: str, tradeoff: str, divergence: str) -> str:
+        return f"{self[recommender]} · {tradeoff} · {divergence_label(divergence)}"
+
+    def configuration(self, recommender: str, tradeoff: str, divergence: str, weight: str) -> str:
+        if (tradeoff, weight) == ("LIN", "0.0"):
+            return f"{self[recommender]}, uncalibrated"
+        return f"{self.system(recommender, tradeoff, divergence)} · λ = {weight}"
+
+    def readable(self, table: pd.DataFrame) -> pd.DataFrame:
+        """`table` with labels in place of its recommenders and divergences."""
+        labels = {"recommender": self.labels, "divergence": divergence_label}
+        return table.assign(
+            **{column: table[column].map(label) for column, label in labels.items() if column in table}
+        )

@@ -1,0 +1,69 @@
+"""The decision protocol's coefficients, and how sure its ranking is."""
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from calibcore.charts.encodings import recommender_colour
+from calibcore.charts.labels import METRIC_LABELS, Names, divergence_label
+from calibcore.evaluation.names import SYSTEM
+
+
+def heat_table(
+    ranking: pd.DataFrame, names: Names, value: str, divergences: tuple[str, ...]
+) -> alt.LayerChart:
+    """A row per divergence and trade-off and a column per recommender, shaded by rank; the best is bold."""
+    table = names.readable(ranking[SYSTEM]).assign(
+        text=[f"{number:,.2f}" if np.isfinite(number) else "no hits" for number in ranking[value]],
+        place=ranking[value].rank(pct=True),
+        is_best=ranking[value] == ranking[value].min(),
+    )
+    table["row"] = table["divergence"] + " · " + table["tradeoff"]
+    rows = [
+        f"{divergence_label(name)} · {tradeoff}"
+        for name in divergences
+        for tradeoff in sorted(set(table["tradeoff"]))
+    ]
+    axis = alt.Axis(orient="top", labelAngle=0, labelLimit=130, labelFontSize=12, ticks=False, domain=False)
+    base = alt.Chart(table).encode(
+        x=alt.X("recommender:N", title=None, sort=list(names.labels.values()), axis=axis),
+        y=alt.Y("row:N", title=None, sort=rows, axis=alt.Axis(ticks=False, domain=False, labelFontSize=12)),
+        tooltip=[
+            "recommender:N",
+            "divergence:N",
+            "tradeoff:N",
+            alt.Tooltip("text:N", title=METRIC_LABELS[value]),
+        ],
+    )
+    shades = alt.Color(
+        "place:Q", scale=alt.Scale(range=["#4f9bdc", "#f3f7fb"], interpolate="rgb"), legend=None
+    )
+    cells = base.mark_rect(stroke="white", strokeWidth=1).encode(color=shades)
+    texts = [
+        base.transform_filter(test)
+        .mark_text(color="#10151c", fontSize=size, fontWeight=weight)
+        .encode(text="text:N")
+        for test, size, weight in (("!datum.is_best", 13, "normal"), ("datum.is_best", 15, "bold"))
+    ]
+    return alt.layer(cells, *texts).properties(height=alt.Step(34))
+
+
+def score_intervals(ranking: pd.DataFrame, names: Names) -> alt.LayerChart:
+    finite = ranking[np.isfinite(ranking["score_high"])]
+    table = names.readable(finite).assign(system=[names.system(*row) for row in finite[SYSTEM].to_numpy()])
+    base = alt.Chart(
+        table[["system", "recommender", "score", "score_low", "score_high", "win_probability"]]
+    ).encode(
+        y=alt.Y("system:N", title=None, sort=None, axis=alt.Axis(labelLimit=260)),
+        color=recommender_colour(names, finite["recommender"]).legend(None),
+        tooltip=[
+            "system:N",
+            *(alt.Tooltip(f"{field}:Q", format=".3f") for field in ("score", "score_low", "score_high")),
+            alt.Tooltip("win_probability:Q", format=".1%"),
+        ],
+    )
+    x = alt.X(
+        "score_low:Q", title="Score, with its 95% interval (lower is better)", scale=alt.Scale(zero=False)
+    )
+    bars = base.mark_rule(strokeWidth=2).encode(x=x, x2="score_high:Q")
+    return (bars + base.mark_circle(size=70, opacity=1).encode(x="score:Q")).properties(height=alt.Step(24))

@@ -1,0 +1,75 @@
+"""The options that make a grid. Each overrides the TOML file's setting of the same name."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from calibcore.cli.source_options import add_source_options, source_from
+from calibcore.errors import InputError
+
+if TYPE_CHECKING:
+    from calibcore.runs.grid import Grid
+
+# name: (placeholder, help). Grid validates the values.
+_SPLITTING = {
+    "dataset": ("KEY", "ml-small (bundled, the default), or one of `calibcore datasets list`"),
+    "preset": ("NAME", "standard (default), or paper to reproduce da Silva and Durão"),
+    "min_rating": ("X", "the rating cut; 0 turns a filter off (default: what fits the dataset)"),
+    "min_user": ("N", "keep users with at least N rows"),
+    "min_item": ("N", "keep items with at least N rows"),
+    "split_by": ("HOW", "random (default) or time"),
+    "splits": ("N", "the number of random splits (default 3)"),
+    "test_share": ("X", "of each user's rows (default 0.3)"),
+    "seed": ("N", "default 0"),
+}
+_SYSTEMS = {
+    "recommenders": ("A,B", "such as svd,svdpp,als,ease (default: the preset's)"),
+    "tradeoffs": ("A,B", "default LIN,LOG"),
+    "divergences": ("A,B", "of KL,HE,CHI,JS,TV (default: the first three)"),
+    "weights": ("A,B", "λs from 0 to 1, VAR, CGR (default 0.0,0.1,…,1.0,VAR,CGR)"),
+    "list_size": ("N", "default 10"),
+    "depth": ("N", "candidates for each user (default 100)"),
+    "sample": ("N", "evaluate only N users; every result says so"),
+    "tuning": ("BY", "none (default), mae or precision"),
+    "calibrate_on": ("WHAT", "genres (default) or popularity"),
+    "profile_weights": ("HOW", "rating (default), uniform or recency"),
+    "half_life_days": ("X", "for recency (default 365)"),
+    "position_weights": ("HOW", "uniform (default) or discounted"),
+    "max_loss": ("X", "the share of MAP that the configuration to deploy may lose (default 0.05)"),
+}
+
+
+def add_grid_options(parser: argparse.ArgumentParser, with_systems: bool) -> None:
+    parser.add_argument(
+        "grid", nargs="?", metavar="GRID.toml", help="a grid file, or a ready-made study's name"
+    )
+    groups = {"data and splits": _SPLITTING} | ({"systems": _SYSTEMS} if with_systems else {})
+    for title, options in groups.items():
+        group = parser.add_argument_group(title)
+        for name, (placeholder, meaning) in options.items():
+            group.add_argument(f"--{name.replace('_', '-')}", metavar=placeholder, help=meaning)
+    add_source_options(parser)
+
+
+def grid_from(args: argparse.Namespace) -> "Grid":
+    """Files given by --ratings are imported into the workspace on the way."""
+    from calibcore.datasets import library
+    from calibcore.runs.grid import Grid
+    from calibcore.runs.studies import STUDIES
+
+    grid = Grid.from_toml(STUDIES.get(args.grid) or Path(args.grid)) if args.grid else Grid()
+    given = {name: getattr(args, name, None) for name in _SPLITTING | _SYSTEMS}
+    grid = grid.changed(**{name: value for name, value in given.items() if value is not None})
+    if source := source_from(args):
+        if args.dataset:
+            raise InputError("Give either --dataset or --ratings, not both.")
+        info = library.add(source)
+        first, last = info.cleaning[0], info.cleaning[-1]
+        print(
+            f"Dataset {info.name}: {last.rows:,} of {first.rows:,} rows are left after cleaning.",
+            *info.notes,
+            file=sys.stderr,
+        )
+        grid = grid.changed(dataset=info.name)
+    return grid

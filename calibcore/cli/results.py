@@ -1,0 +1,98 @@
+"""`calibcore export`, `rank` and `report`."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from calibcore.runs.results import Subset
+
+NARROWING = ("recommender", "tradeoff", "divergence", "weight")
+
+
+def add_narrowing(parser: argparse.ArgumentParser) -> None:
+    for name in NARROWING:
+        parser.add_argument(f"--{name}", action="append", metavar="VALUE", help="keep only this; repeatable")
+
+
+def subset_from(args: argparse.Namespace) -> "Subset":
+    from calibcore.runs.results import Subset
+
+    return Subset.of(**{name: getattr(args, name) for name in NARROWING})
+
+
+def register(commands: Any) -> None:
+    export = commands.add_parser("export", help="print a table of a run as CSV, or write it to a file")
+    export.add_argument("name", metavar="NAME")
+    export.add_argument(
+        "--table",
+        default="ranking",
+        help="ranking (default), curves, baselines, positions, genres, fits, trials, users, lists, profiles or candidates",
+    )
+    export.add_argument("--output", type=Path, metavar="FILE", help="ending in .csv, .parquet or .tex")
+    add_narrowing(export)
+    export.add_argument("--split", type=int, metavar="N", help="keep only this split")
+    export.add_argument("--user", metavar="ID", help="keep only this user")
+    export.set_defaults(handler=_export)
+
+    rank = commands.add_parser(
+        "rank", help="apply the decision protocol to configurations measured elsewhere"
+    )
+    rank.add_argument(
+        "file", type=Path, metavar="FILE", help="recommender, tradeoff, divergence, map, mace, mrmc"
+    )
+    rank.set_defaults(handler=_rank)
+
+    report = commands.add_parser("report", help="write a run's self-contained HTML report")
+    report.add_argument("name", metavar="NAME")
+    report.add_argument("--output", type=Path, metavar="FILE", help="default: after the run's name")
+    report.set_defaults(handler=_report)
+
+
+def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
+    import pyarrow as pa
+
+    from calibcore.runs.writing import write_csv, write_table
+
+    batches = [pa.Table.from_pandas(table, preserve_index=False)]
+    if output:
+        write_table(batches, output)
+    else:
+        write_csv(batches, sys.stdout.buffer)
+
+
+def _export(args: argparse.Namespace) -> None:
+    from calibcore.reports.exports import export
+    from calibcore.runs.folder import find_folder
+    from calibcore.runs.results import Results
+    from calibcore.runs.tables import Narrowing, batches
+    from calibcore.runs.writing import write_csv
+
+    results, narrowing = Results(find_folder(args.name)), Narrowing(subset_from(args), args.split, args.user)
+    if args.output:
+        export(results, args.table, narrowing, args.output)
+    else:
+        write_csv(batches(results, args.table, narrowing), sys.stdout.buffer)
+    if not results.is_complete:
+        print(f"calibcore: {args.name} is unfinished, so this table is partial.", file=sys.stderr)
+    for name, why in results.failures.items():
+        print(f"calibcore: {name} failed and is left out: {why}", file=sys.stderr)
+
+
+def _rank(args: argparse.Namespace) -> None:
+    from calibcore.datasets.side_files import read_configurations
+    from calibcore.evaluation.protocol import rank_systems
+
+    put_out(rank_systems(read_configurations(args.file)))
+
+
+def _report(args: argparse.Namespace) -> None:
+    from calibcore.api import open_run
+    from calibcore.workspace import slug
+
+    path = args.output or Path(f"{slug(args.name)}.html")
+    open_run(args.name).report(path)
+    print(path)

@@ -1,0 +1,74 @@
+"""`calibcore deploy` and `rerank`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from calibcore.cli.results import add_narrowing, put_out, subset_from
+from calibcore.errors import InputError
+
+
+def register(commands: Any) -> None:
+    deploy = commands.add_parser(
+        "deploy", help="choose the configuration to deploy, and write its calibrator"
+    )
+    deploy.add_argument("name", metavar="NAME")
+    deploy.add_argument("--metric", default="map", choices=("map", "ndcg", "recall"))
+    limit = deploy.add_mutually_exclusive_group()
+    limit.add_argument(
+        "--max-loss", type=float, metavar="X", help="lose at most this share of the metric (0.05)"
+    )
+    limit.add_argument(
+        "--min-gain", type=float, metavar="X", help="or cut miscalibration by at least this share"
+    )
+    add_narrowing(deploy)
+    deploy.add_argument("--output", type=Path, metavar="FILE", help="write the calibrator's JSON file")
+    deploy.set_defaults(handler=_deploy)
+
+    rerank = commands.add_parser("rerank", help="apply a calibrator to a file of candidates")
+    rerank.add_argument("calibrator", type=Path, metavar="CALIBRATOR.json")
+    rerank.add_argument("--candidates", type=Path, required=True, metavar="FILE", help="user, item, score")
+    rerank.add_argument(
+        "--history", type=Path, required=True, metavar="FILE", help="user, item, and perhaps rating and time"
+    )
+    rerank.add_argument("--items", type=Path, metavar="FILE", help="a newer item table to take classes from")
+    rerank.add_argument(
+        "--class-column", action="append", default=[], metavar="COLUMN", help="of the item table"
+    )
+    rerank.add_argument(
+        "--output", type=Path, metavar="FILE", help=".csv or .parquet (default: CSV on standard output)"
+    )
+    rerank.set_defaults(handler=_rerank)
+
+
+def _deploy(args: argparse.Namespace) -> None:
+    from calibcore.evaluation.deployment import Constraint
+    from calibcore.reports import sentences
+    from calibcore.runs.deploying import deploy
+    from calibcore.runs.folder import find_folder
+    from calibcore.runs.results import Results
+    from calibcore.runs.shipping import calibrator_of
+
+    results = Results(find_folder(args.name))
+    max_loss = results.grid.max_loss if args.max_loss is None else args.max_loss
+    deployment = deploy(results, Constraint(args.metric, max_loss, args.min_gain), subset_from(args))
+    print(
+        sentences.deployment(deployment, sentences.names_of(results)), *sentences.caveats(results), sep="\n"
+    )
+    if args.output:
+        calibrator_of(results, deployment.configuration).save(args.output)
+
+
+def _rerank(args: argparse.Namespace) -> None:
+    from calibcore.calibration.calibrator import Calibrator
+    from calibcore.datasets.reading import read_history
+    from calibcore.datasets.side_files import read_candidates
+
+    calibrator = Calibrator.load(args.calibrator)
+    if args.items:
+        calibrator = calibrator.with_items(args.items, class_columns=tuple(args.class_column))
+    candidates = read_candidates(args.candidates)
+    if "split" in candidates and candidates["split"].nunique() > 1:
+        raise InputError(f"{args.candidates.name} holds several splits. Give the candidates of one.")
+    lists = calibrator.rerank(candidates, read_history(args.history, calibrator.settings.feedback))
+    put_out(lists.astype({"user": "str", "item": "str"}), args.output)

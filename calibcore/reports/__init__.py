@@ -1,0 +1,1 @@
+"""Results in words and on paper: sentences, LaTeX tables and the HTML report."""

@@ -1,0 +1,31 @@
+"""A run's table as a file, in the format that the file's ending names."""
+
+from pathlib import Path
+
+import pyarrow as pa
+
+from calibcore.errors import InputError
+from calibcore.reports import latex, sentences
+from calibcore.runs.results import Results
+from calibcore.runs.tables import Narrowing, batches
+from calibcore.runs.writing import write_table
+from calibcore.workspace import write_text
+
+LATEX_TABLES = ("ranking", "curves", "baselines")
+
+
+def as_latex(results: Results, table: str, narrowing: Narrowing) -> str:
+    if table not in LATEX_TABLES:
+        raise InputError(
+            f"LaTeX is for the tables {', '.join(LATEX_TABLES)}. Export {table} as .csv or .parquet."
+        )
+    rows = pa.concat_tables(batches(results, table, narrowing)).to_pandas()
+    write = latex.ranking_latex if table == "ranking" else latex.means_latex
+    return write(rows, sentences.names_of(results), sentences.footnotes(results))
+
+
+def export(results: Results, table: str, narrowing: Narrowing, path: Path) -> None:
+    if path.suffix.lower() == ".tex":
+        write_text(path, as_latex(results, table, narrowing))
+    else:
+        write_table(batches(results, table, narrowing), path)

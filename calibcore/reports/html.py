@@ -1,0 +1,85 @@
+"""One self-contained HTML page for a run."""
+
+import base64
+from importlib.resources import files
+
+import altair as alt
+import jinja2
+import pandas as pd
+
+from calibcore.charts.curves import trade_off_curves
+from calibcore.charts.distributions import genre_bars
+from calibcore.charts.groups import group_curves
+from calibcore.charts.images import image, specification
+from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.protocol import heat_table
+from calibcore.evaluation.groups import correlations, group_means, group_users
+from calibcore.evaluation.names import METRICS, SYSTEM
+from calibcore.reports import sentences
+from calibcore.runs import fairness
+from calibcore.runs.deploying import deploy
+from calibcore.runs.grid import Grid, uncalibrated
+from calibcore.runs.results import Results
+
+
+def _picture(chart: alt.TopLevelMixin) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(image(specification(chart), "svg")).decode()
+
+
+def _table(table: pd.DataFrame) -> str:
+    headings = {name: METRIC_LABELS.get(name) or name.replace("_", " ").capitalize() for name in table}
+    return table.rename(columns=headings).to_html(
+        index=False, border=0, float_format="{:.4f}".format, na_rep="–", escape=True
+    )
+
+
+def report(results: Results) -> str:
+    ranking, curves, deployment = results.ranking(), results.curves(), deploy(results)
+    grid, names = Grid.of(results.meta["grid"]), sentences.names_of(results)
+    answer = deployment.configuration._asdict() | deployment.means
+    grouping = group_users(fairness.user_traits(results)["inconsistency"])
+    values = fairness.by_recommender(
+        results, results.recommenders, uncalibrated(grid.divergences[0]), "miscalibration"
+    )
+    shown = fairness.nearest_on_grid(results, deployment.configuration)
+    tables = {
+        "effects": deployment.effects.assign(metric=deployment.effects["metric"].map(METRIC_LABELS)),
+        "ranking": ranking.drop(columns=["warning", "gap_low", "gap_high"], errors="ignore"),
+        "split_winners": results.split_winners()[["split", *SYSTEM, "score"]],
+        "baselines": results.baselines()[
+            ["recommender", *["divergence"] * (grid.method.mrmc == "own"), *METRICS]
+        ],
+        "correlations": correlations(grouping, values).rename_axis("recommender").reset_index(),
+        "steps": pd.DataFrame(results.meta["steps"]).rename(columns={"label": "step"}),
+        "fits": results.fits[["split", "recommender", "parameters"]],
+    }
+    charts = {
+        "mace": trade_off_curves(curves, names, y="mace", answer=answer),
+        "mrmc": trade_off_curves(curves, names, y="mrmc", answer=answer),
+        **{value: heat_table(ranking, names, value, grid.divergences) for value in ("cce", "cmc", "score")},
+        "groups": group_curves(group_means(grouping, values), names, "Inconsistency", "miscalibration"),
+        "genres": genre_bars(fairness.genre_shares(results, shown), not grid.rules.per_class),
+    }
+    template = jinja2.Environment(autoescape=True).from_string(
+        files(__package__).joinpath("report.html").read_text("utf-8")
+    )
+    return template.render(
+        name=results.name,
+        meta=results.meta,
+        caveats=[
+            *sentences.caveats(results),
+            *filter(None, [sentences.against_popularity(results, ranking)]),
+        ],
+        notes=sentences.recommender_notes(results),
+        winner=(sentences.winner_name(ranking, names), sentences.winner(ranking, names)),
+        deployed=(
+            names.configuration(*deployment.configuration),
+            f"{sentences.deployment_effect(deployment, names)} {sentences.deployment_basis(deployment)}",
+        ),
+        genres_of=names.configuration(*shown),
+        has_cut=bool(grid.min_rating),
+        methods=sentences.methods(results),
+        toml=grid.to_toml(),
+        tables={name: _table(names.readable(table)) for name, table in tables.items()},
+        charts={name: _picture(chart) for name, chart in charts.items()},
+    )

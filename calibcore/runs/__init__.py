@@ -1,0 +1,1 @@
+"""Grids, their planning and execution, and the store that holds the results."""

@@ -1,0 +1,194 @@
+"""Carrying a run from wherever it stands to its end. Only this process writes; any step may be its last."""
+
+import errno
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from calibcore.errors import InputError, RunError
+from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.runs import preparing, progress
+from calibcore.runs.estimates import Work
+from calibcore.runs.executors import open_executor
+from calibcore.runs.finishing import finish
+from calibcore.runs.fitting import Fitting
+from calibcore.runs.folder import RunFolder
+from calibcore.runs.grid import Grid
+from calibcore.runs.loading import load_cohort, load_items, load_split
+from calibcore.runs.measuring import Measuring
+from calibcore.runs.planning import Plan, check_models, make_plan
+from calibcore.runs.preparing import NO_TEST, NOT_SAMPLED, part_name
+from calibcore.runs.progress import Progress, Tracker
+from calibcore.runs.reuse import Earlier
+from calibcore.runs.scheduling import Unit, run_units
+from calibcore.runs.store import Store
+from calibcore.runs.units import compile_recommenders, compile_reranking, divergences_of
+
+_COMPILING_SECONDS = 0.5
+_TELLS_THE_PACE = 20  # seconds; a shorter run is mostly start-up
+_KEPT = "The finished parts are kept; resume the run to go on."
+
+
+class CancelledError(RunError):
+    pass
+
+
+def execute(
+    folder: RunFolder,
+    *,
+    plan: Plan | None = None,
+    models: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> None:
+    """Run or resume. Why it stopped, if it does, is noted in the folder as well as raised."""
+
+    def report(now: Progress) -> None:
+        if folder.is_cancelled:
+            raise CancelledError(f"The run was cancelled. {_KEPT}")
+        folder.note_progress(now)
+        on_progress(now)
+
+    with folder.locked():
+        store, is_new = Store(folder.path), not (folder.path / "parts").exists()
+        if store.is_sealed:
+            store.drop_parts()
+            return
+        try:
+            folder.reserve_room()
+            report(Progress())
+            seconds = _Coordinator(folder, store, plan, models or {}).run(workers, scheduler, report)
+        except (KeyboardInterrupt, CancelledError):
+            folder.note_stop("cancelled")
+            raise
+        except Exception as error:
+            explained = _explained(error)
+            folder.note_stop("failed", str(explained))
+            raise explained from (None if explained is error else error)
+        if is_new and not (scheduler or models) and seconds > _TELLS_THE_PACE:
+            folder.note(pace=seconds / folder.manifest["seconds"])
+
+
+def _explained(error: Exception) -> Exception:
+    if isinstance(error, InputError | RunError):
+        return error
+    is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
+    if is_full or any(
+        words in str(error) for words in ("No space left", "not enough space", "File too large")
+    ):
+        return RunError(f"The disk is full. Free some space. {_KEPT}")
+    if isinstance(error, MemoryError | BrokenExecutor) or type(error).__name__ == "KilledWorker":
+        return RunError(
+            f"A worker ran out of memory or was killed. Close other programs, or use fewer workers. {_KEPT}"
+        )
+    return RunError(f"The run failed with {type(error).__name__}: {error}. {_KEPT}")
+
+
+class _Coordinator:
+    def __init__(self, folder: RunFolder, store: Store, plan: Plan | None, models: Mapping[str, Any]) -> None:
+        self.folder, self.store, self.plan, self.models = folder, store, plan, models
+        self.grid, self.work = Grid.of(folder.manifest["grid"]), Work(**folder.manifest["work"])
+        self.earlier = Earlier()
+        check_models(self.grid, models)
+
+    def run(self, workers: int | None, scheduler: str | None, report: Callable[[Progress], None]) -> float:
+        """Returns the seconds that it took, compiling aside."""
+        n_splits, work = len(self.grid.split_numbers), self.work
+        seconds = {
+            progress.COMPILING: 2 * _COMPILING_SECONDS,
+            progress.SPLITTING: n_splits * work.splitting,
+            progress.TUNING: n_splits * sum(work.trials.values()),
+            progress.FITTING: n_splits * sum(work.fits.values()),
+            progress.RERANKING: n_splits * len(work.fits) * work.reranking,
+            progress.FINISHING: work.finishing,
+        }
+        with open_executor(workers, scheduler) as (executor, n_workers):
+            self.tracker = Tracker(seconds, n_workers, report)
+            run_units(self._units(), executor, n_workers, self.tracker)
+        finish(
+            self.folder,
+            self.store,
+            lambda share: self.tracker.add(progress.FINISHING, share * work.finishing),
+        )
+        return self.tracker.elapsed
+
+    def _units(self) -> Iterator[Unit]:
+        grid, algorithms = self.grid, {one.algorithm for one in self.grid.entries}
+        for work in (
+            partial(compile_recommenders, [name for name in ALGORITHMS if name in algorithms]),
+            partial(compile_reranking, grid, divergences_of(grid.calibrations)),
+        ):
+            yield Unit(progress.COMPILING, _COMPILING_SECONDS, work)
+        for number in grid.split_numbers:
+            is_stored = self.store.has("splits", part_name(number))
+            if not is_stored:
+                self._prepare(number)
+            self.tracker.add(progress.SPLITTING, self.work.splitting, skipped=is_stored)
+        self.plan = None  # all that is needed of the dataset is in the store now
+        for number in grid.split_numbers:
+            yield from self._units_of_split(number)
+
+    def _prepare(self, number: int) -> None:
+        if self.plan is None:
+            self.plan = make_plan(self.grid, self.models)
+            if self.plan.manifest["identity"] != self.folder.manifest["identity"]:
+                raise InputError(
+                    "The dataset or a file of candidates has changed since the run began. Start a new run."
+                )
+        plan, store = self.plan, self.store
+        if not store.has("meta", "description"):
+            preparing.write_description(store, plan, self.folder.name)
+        self.tracker.tick()
+        if store.has("histories", part_name(number)) or self.earlier.copy_histories(
+            plan.split_key(number), store, number
+        ):
+            split = load_split(store, number)
+        else:
+            split = plan.split(number)
+            self.tracker.tick()
+            preparing.write_histories(store, split)
+        self.tracker.tick()
+        preparing.write_split(store, plan, split)
+
+    def _units_of_split(self, number: int) -> Iterator[Unit]:
+        store, grid, work = self.store, self.grid, self.work
+        split, items = load_split(store, number), load_items(store, number)
+        profiles = store.frame(
+            "SELECT user_key, size, left_out FROM profiles WHERE split = $split", split=number
+        )
+        # Whoever another grid could measure gets candidates, so that it can reuse them.
+        users = profiles["user_key"][
+            (profiles["size"] > 0) & ~profiles["left_out"].isin([NOT_SAMPLED, NO_TEST])
+        ].to_numpy()
+        barred = split.barred(grid.method.never_recommend != "seen").take(users)
+        for_counts, catalogue = (
+            self.folder.manifest["feedback"] != "ratings",
+            np.flatnonzero(split.item_counts),
+        )
+        fitting = Fitting(store, grid, work, self.tracker, split, users, barred, for_counts, self.models)
+
+        def measuring(name: str, part: str) -> Iterator[Unit]:
+            if store.has("position_means", part) or not store.has("candidates", part):
+                self.tracker.add(progress.RERANKING, work.reranking, skipped=True)
+            else:
+                cohort = load_cohort(store, grid, number, name, items)
+                yield from Measuring(store, grid, number, name, cohort, catalogue).units(
+                    work.reranking, self.tracker
+                )
+
+        keys = self.folder.manifest["candidates_keys"][number - 1]
+        for one in sorted(
+            grid.entries, key=lambda one: -work.fits[one.name]
+        ):  # the longest first ends soonest
+            name, part = one.name, part_name(number, grid.names.index(one.name))
+            if store.has("fits", part) or self.earlier.copy_candidates(keys.get(name), store, part, name):
+                self.tracker.add(progress.FITTING, work.fits[name], skipped=True)
+                if work.trials[name]:
+                    self.tracker.add(progress.TUNING, work.trials[name], skipped=True)
+                yield from measuring(name, part)
+            else:
+                yield from fitting.units(one, partial(measuring, name, part))

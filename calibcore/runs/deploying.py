@@ -1,0 +1,119 @@
+"""The configuration to deploy: chosen on half of a run's users, with its effects measured on the other half."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from calibcore.errors import InputError
+from calibcore.evaluation.deployment import FEWEST_TO_CHOOSE_ON, Constraint, finer_configurations, judge
+from calibcore.evaluation.names import CONFIGURATION, USER_METRICS
+from calibcore.evaluation.paired import differences
+from calibcore.ragged import Array
+from calibcore.runs.grid import Grid
+from calibcore.runs.recomputing import measure_again, per_user, user_metrics
+from calibcore.runs.resampling import all_users, halves, resample
+from calibcore.runs.results import EVERYTHING, Configuration, Results, Subset, is_uncalibrated
+
+
+@dataclass(frozen=True)
+class Deployment:
+    configuration: Configuration
+    reference: Configuration  # the most accurate uncalibrated list
+    constraint: Constraint
+    calibration_metric: str
+    basis: Literal["confidence bound", "too few users", "unfinished run"]  # only the first is a promise
+    n_choosing: int
+    n_checking: int
+    means: dict[str, float]  # over all users, as on the curves
+    effects: pd.DataFrame  # against `reference`; on the checking half if there is one
+
+    def stored(self) -> dict[str, Any]:
+        return asdict(self) | {"effects": self.effects.to_dict("list")}
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        values = {name: Configuration.of(stored[name]) for name in ("configuration", "reference")}
+        return cls(
+            **stored
+            | values
+            | {"constraint": Constraint(**stored["constraint"]), "effects": pd.DataFrame(stored["effects"])}
+        )
+
+
+def calibration_metric(grid: Grid) -> str:
+    """MRMC compares systems only if one divergence judges them all."""
+    return "miscalibration" if grid.method.mrmc == "own" else "mrmc"
+
+
+def deploy(
+    results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
+) -> Deployment:
+    default = Constraint(max_loss=results.grid.max_loss)
+    constraint = constraint or default
+    if (constraint, subset) == (default, EVERYTHING) and "deployment" in results.meta:
+        return Deployment.restored(results.meta["deployment"])
+
+    chosen = results.in_grid(subset)
+    if chosen.empty:
+        raise InputError("No configuration of this selection has results.")
+    baselines = results.means[
+        is_uncalibrated(results.means) & results.means["recommender"].isin(chosen["recommender"])
+    ]
+    # Uncalibrated lists come first, so that they win over a calibration that changes nothing.
+    pool = results.means.loc[baselines.index.append(chosen.index).unique()]
+    metrics = (constraint.metric, calibration_metric(results.grid))
+    choosing, checking = halves(results)
+    is_promise = results.is_complete and len(choosing) >= FEWEST_TO_CHOOSE_ON
+    if is_promise:
+        accuracy, miscalibration = (
+            results.replicates("choosing", one)[:, pool.index].astype(float) for one in metrics
+        )
+    else:
+        choosing = checking = all_users(results)
+        accuracy, miscalibration = (pool[metric].to_numpy()[None] for metric in metrics)
+
+    options, reference = pool[CONFIGURATION], int(accuracy[0, : len(baselines)].argmax())
+    verdict = judge(accuracy, miscalibration, reference, constraint)
+    if is_promise and refine:
+        for _, finer in finer_configurations(options, verdict).groupby("recommender", sort=False):
+            more = _resample_new(results, finer, choosing, metrics)
+            options = pd.concat([options, finer])
+            accuracy, miscalibration = (
+                np.hstack([accuracy, more[metrics[0]]]),
+                np.hstack([miscalibration, more[metrics[1]]]),
+            )
+        refined = judge(accuracy, miscalibration, reference, constraint)
+        verdict = verdict if refined.best is None else refined
+    if verdict.best is None:
+        raise InputError(
+            f"No configuration here is sure to cut miscalibration by {constraint.min_gain:.0%}. Ask for less."
+        )
+
+    best = Configuration(*options.iloc[verdict.best])
+    before = best._replace(recommender=options["recommender"].iloc[reference]).uncalibrated
+    rows = user_metrics(results, best)
+    paired = per_user(user_metrics(results, before)).align(per_user(rows), join="inner")
+    return Deployment(
+        best,
+        before,
+        constraint,
+        metrics[1],
+        "confidence bound" if is_promise else "too few users" if results.is_complete else "unfinished run",
+        len(choosing),
+        len(checking) if is_promise else 0,
+        rows[list(USER_METRICS)].astype(float).groupby(rows["split"]).mean().mean().to_dict(),
+        differences(*(table[table.index.isin(checking)] for table in paired)),
+    )
+
+
+def _resample_new(
+    results: Results, finer: pd.DataFrame, users: Array, metrics: tuple[str, str]
+) -> dict[str, Array]:
+    """The same seed draws the same users as for the stored replicates, so the new ones pair with those."""
+    calibrations = [Configuration(*row).calibration for row in finer.itertuples(index=False)]
+    rows = measure_again(results, finer["recommender"].iloc[0], calibrations, users)
+    return resample(
+        results, users, metrics, len(finer), lambda first, last: rows[rows["user_key"].between(first, last)]
+    )

@@ -1,0 +1,76 @@
+"""Where units of work run: local processes, or a Dask cluster. Both are a `concurrent.futures.Executor`."""
+
+import os
+import signal
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+
+import loky
+import psutil
+from tqdm import tqdm
+
+from calibcore.errors import InputError
+
+# Every core already has a process, and one thread adds numbers in one order.
+_ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+def local_workers(wanted: int | None) -> int:
+    if wanted is not None and not 1 <= wanted <= 1024:
+        raise InputError(f"The number of workers is from 1 to 1024, not {wanted}.")
+    return wanted or loky.cpu_count()
+
+
+def _exit_with(coordinator: int) -> None:
+    """A coordinator that is killed cannot stop its workers, so each worker watches for that."""
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(coordinator)
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the coordinator's to handle
+    tqdm.set_lock(threading.RLock())  # `implicit` uses tqdm, whose default lock would outlive a killed worker
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def open_executor(workers: int | None, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
+    """Yield an executor and the number of units it runs at once. Leaving stops unfinished units."""
+    if scheduler:
+        with _cluster(scheduler) as cluster:
+            yield cluster
+        return
+    workers = local_workers(workers)
+    executor = loky.ProcessPoolExecutor(
+        workers, initializer=_exit_with, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    try:
+        yield executor, workers
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('A scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"There is no Dask scheduler at {address}. {error}") from None
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings(
+            "ignore", "Sending large graph"
+        )  # workers share no disk, so data travels with units
+        yield client.get_executor(pure=False), max(2, sum(client.nthreads().values()))

@@ -1,0 +1,56 @@
+"""The last stage: bootstrap replicates, the configuration to deploy, and the one file that holds it all."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from calibcore.evaluation.names import ACCURACY_METRICS, PROTOCOL_METRICS
+from calibcore.ragged import Array
+from calibcore.runs.deploying import calibration_metric, deploy
+from calibcore.runs.folder import RunFolder
+from calibcore.runs.resampling import all_users, halves, resample
+from calibcore.runs.results import Results
+from calibcore.runs.store import Store, lists
+
+_SHARE_OF_A_BOOTSTRAP, _SHARE_OF_SEALING = 0.15, 0.5
+
+
+def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) -> None:
+    """`on_step` is told the share done since its last call."""
+    results = Results(folder, is_complete=True)
+    if not results.means.empty:
+        add_uncertainty(results, on_step)
+    store.seal(lambda share: on_step(share * _SHARE_OF_SEALING))
+
+
+def add_uncertainty(results: Results, on_step: Callable[[float], None]) -> None:
+    _write_replicates(results, "all", all_users(results), PROTOCOL_METRICS, on_step)
+    metrics = (*ACCURACY_METRICS, calibration_metric(results.grid))
+    _write_replicates(results, "choosing", halves(results)[0], metrics, on_step)
+    results.store.write_meta("results", deployment=deploy(results).stored())
+    on_step(1 - 2 * _SHARE_OF_A_BOOTSTRAP - _SHARE_OF_SEALING)
+
+
+def _write_replicates(
+    results: Results, name: str, users: Array, metrics: Sequence[str], on_step: Callable[[float], None]
+) -> None:
+    n_keys = len(results.grid.names) * len(results.grid.calibrations)
+
+    def rows_of(first: int, last: int) -> pd.DataFrame:
+        on_step(_SHARE_OF_A_BOOTSTRAP * ((first <= users) & (users <= last)).mean())
+        columns = ", ".join(("split", "user_key", "configuration_key", *metrics))
+        return results.store.frame(
+            f"SELECT {columns} FROM user_metrics WHERE user_key BETWEEN $a AND $b", a=first, b=last
+        )
+
+    for metric, means in resample(results, users, metrics, n_keys, rows_of).items():
+        column = lists(np.arange(n_keys + 1) * len(means), means.T.ravel())
+        results.store.write(
+            "replicates",
+            f"{name}-{metric}",
+            users=name,
+            metric=metric,
+            configuration_key=np.arange(n_keys),
+            means=column,
+        )

@@ -1,0 +1,121 @@
+"""One user under one configuration: their target, both lists, and why each item won its place."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from calibcore.calibration.distributions import distributions
+from calibcore.calibration.greedy import NO_PICK, Problem
+from calibcore.calibration.reranking import rerank
+from calibcore.calibration.weights import weights_per_user
+from calibcore.errors import InputError
+from calibcore.evaluation.names import USER_METRICS
+from calibcore.ragged import Array, Ragged
+from calibcore.runs.loading import Cohort
+from calibcore.runs.recomputing import checked_picks, cohort_of
+from calibcore.runs.results import Configuration, Results
+from calibcore.runs.units import divergences_of, evaluate
+
+
+@dataclass(frozen=True)
+class UserView:
+    weight: float  # the value that λ took
+    genres: pd.DataFrame  # genre, target, before, after
+    before: pd.DataFrame  # position, item, title, genres, hit, moved_to
+    after: pd.DataFrame  # position, item, title, genres, hit, moved_from
+    reasons: pd.DataFrame  # each position's winner against its runner-up
+    metrics: pd.DataFrame  # rows `before` and `after`
+    history: pd.DataFrame  # training and test items
+    inconsistency: float
+    inconsistency_percentile: float
+
+
+def inspect_user(results: Results, user: object, configuration: Configuration, split: int = 1) -> UserView:
+    key = results.user_key(user)
+    profiles = results.profiles[results.profiles["split"] == split].set_index("user_key")
+    if split not in results.splits_of(configuration.recommender):
+        raise InputError(f"This run has no results for {configuration.recommender} on split {split}.")
+    if pd.notna(reason := profiles.loc[key, "left_out"]):
+        raise InputError(f"User {user} was not measured on split {split}: {reason}.")
+    cohort = cohort_of(results, split, configuration.recommender, key)
+    both = [configuration.uncalibrated, configuration]
+    problem, picks = checked_picks(results, split, cohort, both)
+    before, after = (row[row != NO_PICK] for row in picks[0])
+    history = _history(results, split, key)
+    described = _described(results, np.concatenate([problem.item, history.index]))
+    candidates = (
+        described.loc[problem.item]
+        .assign(hit=np.isin(problem.item, cohort.test.index))
+        .reset_index(drop=True)
+    )
+    calibrations = [one.calibration for one in both]
+    metrics = evaluate(cohort, results.grid, calibrations, divergences_of(calibrations)).per_user[0]
+    place_after = pd.Series(np.arange(1, len(after) + 1), after, dtype="Int64")
+    inconsistency = profiles.loc[profiles["left_out"].isna(), "inconsistency"]
+    return UserView(
+        float(weights_per_user([configuration.weight], problem.target)[0, 0]),
+        _genres(problem, cohort, before, after),
+        _list(candidates, before).assign(moved_to=place_after.reindex(before).array),
+        _list(candidates, after).assign(moved_from=after + 1),
+        _reasons(problem, configuration, after, candidates["title"].to_numpy()),
+        pd.DataFrame(metrics.astype(float), index=["before", "after"], columns=USER_METRICS),
+        described.join(history, how="right").reset_index(drop=True),
+        float(inconsistency[key]),
+        float(100 * (inconsistency <= inconsistency[key]).mean()),
+    )
+
+
+def _described(results: Results, items: Array) -> pd.DataFrame:
+    sql = "SELECT item_key, id AS item, title, genres FROM items WHERE item_key IN (SELECT unnest($keys))"
+    described = results.store.frame(sql, keys=np.unique(items).tolist()).set_index("item_key")
+    return described.assign(genres=described["genres"].map(", ".join))
+
+
+def _history(results: Results, split: int, key: int) -> pd.DataFrame:
+    sql = "SELECT train_items, train_ratings, test_items, test_ratings FROM histories WHERE split = $split AND user_key = $key"
+    (row,) = results.store.arrow(sql, split=split, key=key).to_pylist()
+    parts = [
+        pd.DataFrame({"rating": row[f"{part}_ratings"], "part": part}, row[f"{part}_items"])
+        for part in ("train", "test")
+    ]
+    return pd.concat(parts).sort_values(["part", "rating"], ascending=False, kind="stable")
+
+
+def _list(candidates: pd.DataFrame, picks: Array) -> pd.DataFrame:
+    return candidates.loc[picks].set_axis(pd.RangeIndex(1, len(picks) + 1, name="position")).reset_index()
+
+
+def _genres(problem: Problem, cohort: Cohort, before: Array, after: Array) -> pd.DataFrame:
+    picks, names = np.concatenate([before, after]), cohort.items.class_names
+    weights = problem.weight[picks] * np.tile(problem.position_weight[: len(after)], 2)
+    lists = Ragged.from_lengths([len(before), len(after)], problem.item[picks], weights)
+    realized = distributions(lists, cohort.items.classes, len(names), problem.per_class)
+    table = pd.DataFrame(
+        {"genre": names, "target": problem.target[0], "before": realized[0], "after": realized[1]}
+    )
+    return table[table[["target", "before", "after"]].any(axis=1)].sort_values(
+        "target", ascending=False, ignore_index=True
+    )
+
+
+def _reasons(problem: Problem, configuration: Configuration, picks: Array, titles: Array) -> pd.DataFrame:
+    """Gains are the winner's lead over the runner-up, before λ weighs them."""
+    trace, steps = np.zeros((len(problem.position_weight), 2, len(problem.item))), np.arange(len(picks))
+    calibrations = [configuration.calibration]
+    rerank(problem, calibrations, divergences_of(calibrations), trace)
+    divergence, value = trace[steps, 0], trace[steps, 1]
+    won_with = value[steps, picks]
+    value[steps, picks] = -np.inf
+    second = value.argmax(axis=1)
+    columns = {
+        "position": steps + 1,
+        "title": titles[picks],
+        "runner_up": titles[second],
+        "relevance": problem.score[picks],
+        "runner_up_relevance": problem.score[second],
+        "relevance_gain": problem.score[picks] - problem.score[second],
+        "calibration_gain": divergence[steps, second] - divergence[steps, picks],
+        "margin": won_with - value[steps, second],
+    }
+    return pd.DataFrame(columns)[np.isfinite(value[steps, second])]  # the last candidate has no rival

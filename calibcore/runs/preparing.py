@@ -1,0 +1,204 @@
+"""The first stage: everything that later stages need goes into the store, so that they never need the dataset."""
+
+import importlib.metadata
+import platform
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from calibcore.calibration.distributions import distributions, weigh_profiles
+from calibcore.calibration.items import (
+    POPULARITY_CLASSES,
+    Items,
+    classes_in_use,
+    item_biases,
+    popularity_classes,
+)
+from calibcore.calibration.weights import PERSONAL_WEIGHTS
+from calibcore.datasets.filtering import filter_steps
+from calibcore.datasets.splitting import Split
+from calibcore.errors import InputError
+from calibcore.evaluation.profiles import traits
+from calibcore.ragged import Array, Ragged
+from calibcore.recommenders.candidates import Fit, rating_range, tie_warning
+from calibcore.runs.grid import Grid
+from calibcore.runs.own_candidates import match_offer
+from calibcore.runs.planning import Plan
+from calibcore.runs.schema import FORMAT
+from calibcore.runs.store import Store, lists
+
+NOT_SAMPLED, NO_TEST = "not in the sample", "no test item"
+_PACKAGES = ("calibcore", "numpy", "scipy", "numba", "pandas", "duckdb", "implicit")
+
+
+def part_name(*numbers: int) -> str:
+    return "-".join(f"{number:05}" for number in numbers)
+
+
+def write_description(store: Store, plan: Plan, name: str) -> None:
+    """The tables that all splits share; `meta` comes last and marks them whole."""
+    dataset, grid, users = plan.dataset, plan.grid, plan.users
+    store.write("users", "all", user_key=users, id=dataset.user_ids[users])
+    attributes = (
+        dataset.user_attributes.iloc[users].set_axis(users).melt(ignore_index=False).query("value != ''")
+    )
+    store.write(
+        "user_attributes",
+        "all",
+        user_key=attributes.index,
+        name=attributes["variable"].tolist(),
+        value=attributes["value"].tolist(),
+    )
+    genres = lists(dataset.item_classes.start, pa.array(dataset.class_names).take(dataset.item_classes.index))
+    store.write(
+        "items",
+        "all",
+        item_key=np.arange(len(genres)),
+        id=dataset.item_ids,
+        title=dataset.titles,
+        genres=genres,
+    )
+    rows = pd.DataFrame(grid.names, columns=["recommender"]).merge(
+        pd.DataFrame(grid.calibrations), how="cross"
+    )
+    in_grid = rows["tradeoff"].isin(grid.tradeoffs) & rows["weight"].isin(grid.weights)
+    store.write("configurations", "all", configuration_key=rows.index, in_grid=in_grid, **rows)
+    shareable = [
+        one.model_copy(update={"file": Path(one.file).name}) if one.file else one for one in grid.entries
+    ]
+    store.write_meta(
+        "description",
+        format=FORMAT,
+        name=name,
+        grid=grid.changed(recommenders=shareable).model_dump(mode="json"),
+        dataset=asdict(dataset.info),
+        steps=[
+            asdict(step) for step in (*dataset.info.cleaning, *filter_steps(dataset.ratings, grid.filters))
+        ],
+        split_keys=plan.manifest["split_keys"],
+        versions={"python": platform.python_version()}
+        | {one: importlib.metadata.version(one) for one in _PACKAGES},
+    )
+
+
+def write_histories(store: Store, split: Split) -> None:
+    train, test, disliked = (table.take(split.users) for table in (split.train, split.test, split.disliked))
+    no_times = lists(np.zeros_like(train.start), np.empty(0))
+    store.write(
+        "histories",
+        part_name(split.number),
+        split=split.number,
+        user_key=split.users,
+        train_items=lists(train.start, train.index),
+        train_ratings=lists(train.start, train.value),
+        train_times=no_times if split.train_time is None else lists(train.start, split.train_time),
+        test_items=lists(test.start, test.index),
+        test_ratings=lists(test.start, test.value),
+        disliked_items=lists(disliked.start, disliked.index),
+    )
+
+
+def write_fit(
+    store: Store,
+    grid: Grid,
+    split: int,
+    name: str,
+    users: Array,
+    fit: Fit,
+    parameters: str = "{}",
+    note: str = "",
+) -> None:
+    """`fits` comes last and marks the candidates whole."""
+    part, candidates = part_name(split, grid.names.index(name)), fit.candidates
+    if candidates is not None:
+        items, scores = lists(candidates.start, candidates.index), lists(candidates.start, candidates.value)
+        store.write(
+            "candidates", part, split=split, recommender=name, user_key=users, items=items, scores=scores
+        )
+    columns = {"parameters": parameters, "failed": candidates is None, "warning": fit.warning, "note": note}
+    store.write("fits", part, split=split, recommender=name, **columns)
+
+
+def write_split(store: Store, plan: Plan, split: Split) -> None:
+    """Items, profiles, who is measured, and candidates from files; `splits` comes last and marks them whole."""
+    grid, part, users = plan.grid, part_name(split.number), split.users
+    if not len(split.train.index):
+        raise InputError("No user has a row left to train on. Each needs at least two rows: one is the test.")
+    items = _items(plan, split)
+    classes = lists(items.classes.start, items.classes.index)
+    store.write(
+        "split_items",
+        part,
+        split=split.number,
+        item_key=np.arange(split.n_items),
+        classes=classes,
+        bias=items.bias,
+    )
+
+    profiles = weigh_profiles(split.train, split.train_time, grid.profile_weights, grid.half_life_days).take(
+        users
+    )
+    reasons = {
+        NOT_SAMPLED: ~np.isin(users, plan.sampled),
+        NO_TEST: split.test.lengths[users] == 0,
+        "no positive training weight": profiles.row_sums(profiles.value) <= 0,
+    }
+    barred, notes = split.barred(grid.method.never_recommend != "seen"), []
+    if len(plan.offers) < len(grid.entries):
+        n_allowed = np.count_nonzero(split.item_counts) - barred.row_sums(split.item_counts[barred.index] > 0)
+        reasons["no item left to recommend"] = n_allowed[users] == 0
+    for name, offer in plan.offers.items():
+        matched = match_offer(offer, plan, split, barred)
+        candidates = matched.candidates.take(users)
+        reasons[f"no candidates from {name}"] = candidates.lengths == 0
+        write_fit(
+            store,
+            grid,
+            split.number,
+            name,
+            users,
+            Fit(candidates, tie_warning(candidates, grid.list_size)),
+            note=matched.note,
+        )
+        notes.append(f" {name}: {matched.note}")
+    left_out = pd.Series(
+        np.select(list(reasons.values()), np.array(list(reasons), dtype=object), None), dtype="str"
+    )
+    if left_out.notna().all():
+        counts = ", ".join(f"{count:,} with {reason}" for reason, count in left_out.value_counts().items())
+        raise InputError(f"No user can be measured: {counts}.{''.join(notes)}")
+
+    columns = {name: values[users] for name, values in traits(split.train).items()}
+    columns |= _personal_weights(profiles, items, grid.rules.per_class)
+    store.write("profiles", part, split=split.number, user_key=users, left_out=left_out, **columns)
+    low, high = rating_range(split.train.value)
+    store.write(
+        "splits",
+        part,
+        split=split.number,
+        class_names=[list(items.class_names)],
+        mean_rating=items.mean,
+        lowest_rating=low,
+        highest_rating=high,
+    )
+
+
+def _items(plan: Plan, split: Split) -> Items:
+    biases = item_biases(split.train, split.n_items, plan.grid.method.bias_ratings == "scaled")
+    if plan.grid.calibrate_on == "popularity":
+        return Items(POPULARITY_CLASSES, popularity_classes(split.item_counts), *biases)
+    is_used = (split.item_counts + np.bincount(split.test.index, minlength=split.n_items)) > 0
+    return Items(*classes_in_use(plan.dataset.class_names, plan.dataset.item_classes, is_used), *biases)
+
+
+def _personal_weights(profiles: Ragged, items: Items, per_class: bool) -> dict[str, Array]:
+    blocks = np.array_split(np.arange(len(profiles)), len(profiles) // 4096 + 1)
+    targets = (
+        distributions(profiles.take(block), items.classes, len(items.class_names), per_class)
+        for block in blocks
+    )
+    weights = np.hstack([[weight(target) for weight in PERSONAL_WEIGHTS.values()] for target in targets])
+    return dict(zip((name.lower() for name in PERSONAL_WEIGHTS), weights, strict=True))

@@ -1,0 +1,102 @@
+"""Lists are too many to store, so they are made again, by the same kernel, when someone asks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from calibcore.calibration.greedy import Problem
+from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.errors import InputError
+from calibcore.evaluation.names import USER_METRICS
+from calibcore.ragged import Array
+from calibcore.runs.executors import local_workers
+from calibcore.runs.loading import Cohort, blocks, load_cohort
+from calibcore.runs.results import Configuration, Results
+from calibcore.runs.units import checksums, divergences_of, evaluate
+
+T = TypeVar("T")
+
+
+def cohort_of(results: Results, split: int, recommender: str, user: int | None = None) -> Cohort:
+    return load_cohort(results.store, results.grid, split, recommender, results.items(split), user)
+
+
+def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
+    return map(cohort.take, blocks(len(cohort.users), results.grid))
+
+
+def on_all_cores(work: Callable[[Cohort], T], parts: Iterator[Cohort]) -> list[T]:
+    with ThreadPoolExecutor(local_workers(None)) as threads:  # kernels release the GIL
+        return list(threads.map(work, parts))
+
+
+def checked_picks(
+    results: Results, split: int, cohort: Cohort, configurations: Sequence[Configuration]
+) -> tuple[Problem, Array]:
+    """Re-rank one recommender's candidates, and make sure that the lists are those that the run measured."""
+    calibrations = [one.calibration for one in configurations]
+    problem = pose(cohort.profiles, cohort.candidates, cohort.items, results.grid.rules)
+    picks = rerank(problem, calibrations, divergences_of(calibrations))
+    column_of = {key: at for at, one in enumerate(configurations) if (key := results.key(one)) is not None}
+    if column_of and len(cohort.users):
+        stored = results.store.frame(
+            "SELECT user_key, configuration_key, checksum FROM user_metrics WHERE split = $split "
+            "AND user_key BETWEEN $first AND $last AND configuration_key BETWEEN $low AND $high",
+            split=split,
+            first=int(cohort.users[0]),
+            last=int(cohort.users[-1]),
+            low=min(column_of),
+            high=max(column_of),
+        )
+        stored = stored[stored["configuration_key"].isin(column_of)]
+        rows, columns = (
+            np.searchsorted(cohort.users, stored["user_key"]),
+            stored["configuration_key"].map(column_of),
+        )
+        if (checksums(picks)[rows, columns] != stored["checksum"]).any():
+            raise InputError(
+                "The recomputed lists differ from those that the run measured, so they are not shown. "
+                f"The run was made with calibcore {results.meta['versions']['calibcore']}; open it with that version."
+            )
+    return problem, picks
+
+
+def measure_again(
+    results: Results, recommender: str, calibrations: Sequence[Calibration], users: Array | None = None
+) -> pd.DataFrame:
+    """Rows like those of `user_metrics`, for any calibrations; `configuration_key` counts them from 0."""
+    divergences, tables = divergences_of(calibrations), []
+    for split in results.splits_of(recommender):
+        cohort = cohort_of(results, split, recommender)
+        if users is not None:
+            cohort = cohort.take(np.flatnonzero(np.isin(cohort.users, users)))
+        per_user = on_all_cores(
+            lambda block: evaluate(block, results.grid, calibrations, divergences).per_user,
+            in_blocks(results, cohort),
+        )
+        table = pd.DataFrame(np.concatenate(per_user).reshape(-1, len(USER_METRICS)), columns=USER_METRICS)
+        keys = np.tile(np.arange(len(calibrations)), len(cohort.users))
+        tables.append(
+            table.assign(
+                split=split, user_key=np.repeat(cohort.users, len(calibrations)), configuration_key=keys
+            )
+        )
+    return pd.concat(tables, ignore_index=True)
+
+
+def user_metrics(results: Results, configuration: Configuration) -> pd.DataFrame:
+    """A row per split and user, at any λ."""
+    if (key := results.key(configuration)) is None:
+        return measure_again(results, configuration.recommender, [configuration.calibration])
+    rows = results.store.frame(
+        "SELECT * EXCLUDE (checksum) FROM user_metrics WHERE configuration_key = $key", key=key
+    )
+    return rows[rows["split"].isin(results.splits_of(configuration.recommender))]
+
+
+def per_user(rows: pd.DataFrame) -> pd.DataFrame:
+    """`user_metrics` averaged over each user's splits."""
+    return rows[list(USER_METRICS)].astype(float).groupby(rows["user_key"]).mean()

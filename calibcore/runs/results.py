@@ -1,0 +1,282 @@
+"""A run's means: per position, per configuration and per system. Works while the run is under way, too."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from calibcore.calibration.divergences import DIVERGENCES
+from calibcore.calibration.items import Items
+from calibcore.calibration.reranking import Calibration
+from calibcore.calibration.weights import weight_name
+from calibcore.errors import InputError
+from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.evaluation.protocol import per_map, rank_systems
+from calibcore.evaluation.uncertainty import score_uncertainty
+from calibcore.ragged import Array
+from calibcore.runs.folder import RunFolder
+from calibcore.runs.grid import Grid, uncalibrated
+from calibcore.runs.loading import load_items
+from calibcore.runs.store import Store, flat
+
+
+def _spelled(field: str, value: float | str) -> str:
+    if field == "weight":
+        try:
+            return weight_name(value)
+        except ValueError as error:
+            raise InputError(f"{str(error).capitalize()}.") from None
+    is_code = field == "tradeoff" or (field == "divergence" and str(value).upper() in DIVERGENCES)
+    return str(value).upper() if is_code else str(value)
+
+
+class Configuration(NamedTuple):
+    recommender: str
+    tradeoff: str
+    divergence: str
+    weight: str
+
+    @classmethod
+    def of(cls, given: Sequence[Any]) -> Self:
+        if isinstance(given, str) or len(given) != len(cls._fields):
+            raise InputError("A configuration is a recommender, a trade-off, a divergence and a weight.")
+        return cls(*map(_spelled, cls._fields, given))
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(*self[1:])
+
+    @property
+    def uncalibrated(self) -> "Configuration":
+        return Configuration(self.recommender, *uncalibrated(self.divergence))
+
+
+@dataclass(frozen=True)
+class Subset:
+    """A part of a grid. An empty field allows every value."""
+
+    recommender: tuple[str, ...] = ()
+    tradeoff: tuple[str, ...] = ()
+    divergence: tuple[str, ...] = ()
+    weight: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, **wanted: Any) -> Self:
+        """Each field is one value, several, or None."""
+        if unknown := set(wanted) - set(CONFIGURATION):
+            raise InputError(f"A grid is narrowed by {', '.join(CONFIGURATION)}, not by {unknown.pop()}.")
+        listed = {name: [one] if np.isscalar(one) else one or () for name, one in wanted.items()}
+        return cls(**{name: tuple(_spelled(name, one) for one in values) for name, values in listed.items()})
+
+    def check(self, grid: Grid) -> None:
+        for name, known in zip(
+            CONFIGURATION, (grid.names, grid.tradeoffs, grid.divergences, grid.weights), strict=True
+        ):
+            if missing := [value for value in getattr(self, name) if value not in known]:
+                raise InputError(f"This run has no {name} {missing[0]}. It has {', '.join(known)}.")
+
+    def apply(self, table: pd.DataFrame) -> pd.DataFrame:
+        for field in fields(self):
+            if getattr(self, field.name) and field.name in table:
+                table = table[table[field.name].isin(getattr(self, field.name))]
+        return table
+
+
+EVERYTHING = Subset()
+
+
+def is_uncalibrated(table: pd.DataFrame) -> pd.Series:
+    return (table["tradeoff"] == "LIN") & (table["weight"] == "0.0")
+
+
+class Results:
+    """A snapshot: what a method has read once stays as it was. Make another to see a run's later parts."""
+
+    def __init__(self, folder: RunFolder, is_complete: bool = False) -> None:
+        """`is_complete` says that every unit is stored, although the file is not sealed yet."""
+        self.folder, self.store = folder, Store(folder.path)
+        self.grid = Grid.of(folder.manifest["grid"])
+        self.is_complete = is_complete or self.store.is_sealed
+        self._items: dict[int, Items] = {}
+        self._replicates: dict[tuple[str, str], Array] = {}
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def meta(self) -> dict[str, Any]:
+        return self.store.meta()
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        return self.store.frame("FROM fits")
+
+    @cached_property
+    def failures(self) -> dict[str, str]:
+        """Why each recommender that failed on some split is left out."""
+        return dict(self.fits.loc[self.fits["failed"], ["recommender", "warning"]].to_numpy())
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        """What casts doubt on a recommender's candidates."""
+        warned = self.fits[self.fits["warning"] != ""].drop_duplicates("recommender")
+        return {
+            name: text
+            for name, text in warned[["recommender", "warning"]].to_numpy()
+            if name not in self.failures
+        }
+
+    @cached_property
+    def per_split(self) -> pd.DataFrame:
+        """Mean metrics for each configuration, split and position, with the uncalibrated lists in any case."""
+        means = self.store.frame(
+            "FROM configurations JOIN position_means USING (configuration_key) ORDER BY configuration_key, split, position"
+        )
+        return means[~means["recommender"].isin(self.failures)]
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        by = ["configuration_key", *CONFIGURATION, "in_grid", "position"]
+        return self.per_split.groupby(by, sort=False)[list(METRICS)].mean().reset_index()
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """Of whole lists, indexed by configuration key."""
+        whole = self.positions[self.positions["position"] == self.grid.list_size]
+        return whole.drop(columns="position").set_index("configuration_key")
+
+    @cached_property
+    def _keys(self) -> dict[tuple[str, ...], int]:
+        return {row[1:]: row[0] for row in self.means[CONFIGURATION].itertuples(name=None)}
+
+    @property
+    def recommenders(self) -> list[str]:
+        """Those with results."""
+        return self.means["recommender"].unique().tolist()
+
+    def key(self, configuration: Configuration) -> int | None:
+        """None for a configuration that the run did not measure."""
+        return self._keys.get(configuration)
+
+    def splits_of(self, recommender: str) -> list[int]:
+        splits = self.per_split.loc[self.per_split["recommender"] == recommender, "split"].unique().tolist()
+        if not splits:
+            raise InputError(
+                f"This run has no results for {recommender}. It has {', '.join(self.recommenders)}."
+            )
+        return splits
+
+    def items(self, split: int) -> Items:
+        if split not in self._items:
+            self._items[split] = load_items(self.store, split)
+        return self._items[split]
+
+    @cached_property
+    def user_ids(self) -> pd.Series:
+        return self.store.frame("FROM users").set_index("user_key")["id"]
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        return self.store.frame("FROM profiles")
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        return self.profiles[self.profiles["left_out"].isna()]
+
+    def user_key(self, user: object) -> int:
+        found = self.user_ids.index[self.user_ids == str(user).strip()]
+        if not len(found):
+            raise InputError(f"This run has no user {user}. The filters may have removed them.")
+        return int(found[0])
+
+    def require_results(self) -> None:
+        if self.means.empty:
+            failures = " ".join(f"{name} failed: {why}" for name, why in self.failures.items())
+            raise InputError(
+                f"The run {self.name} has no results{'' if self.is_complete else ' yet'}. {failures}".strip()
+            )
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the columns that say when a result is not what it seems."""
+        if "recommender" in table:
+            table = table.assign(warning=table["recommender"].map(self.warnings).fillna("").astype(str))
+        return table.assign(**self.labels).reset_index(drop=True)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return ({"sample": self.grid.sample} if self.grid.sample else {}) | (
+            {} if self.is_complete else {"partial": True}
+        )
+
+    def in_grid(self, subset: Subset = EVERYTHING, table: pd.DataFrame | None = None) -> pd.DataFrame:
+        self.require_results()
+        subset.check(self.grid)
+        table = self.means if table is None else table
+        return subset.apply(table[table["in_grid"]]).drop(columns="in_grid")
+
+    def curves(self, subset: Subset = EVERYTHING, split: int | None = None) -> pd.DataFrame:
+        """A row per configuration: means over users, then over splits."""
+        if split is None:
+            return self.labelled(self.in_grid(subset))
+        rows = self.per_split[
+            (self.per_split["split"] == split) & (self.per_split["position"] == self.grid.list_size)
+        ]
+        return self.labelled(self.in_grid(subset, rows)[[*CONFIGURATION, *METRICS]])
+
+    def baselines(self) -> pd.DataFrame:
+        """Each recommender's uncalibrated list. Where MRMC is each system's own, it has a row per divergence."""
+        rows = self.means[is_uncalibrated(self.means)].drop(columns="in_grid")
+        return self.labelled(rows if self.grid.method.mrmc == "own" else rows.drop_duplicates("recommender"))
+
+    def replicates(self, users: str, metric: str) -> Array:
+        """Bootstrap means, (1 + replicates) × configuration keys, over `all` users or the `choosing` half."""
+        if (users, metric) not in self._replicates:
+            sql = "SELECT means FROM replicates WHERE users = $users AND metric = $metric"
+            means = self.store.arrow(sql, users=users, metric=metric)["means"]
+            self._replicates[users, metric] = flat(means).reshape(len(means), -1).T
+        return self._replicates[users, metric]
+
+    def ranking(self, subset: Subset = EVERYTHING, split: int | None = None) -> pd.DataFrame:
+        """The decision protocol; for a finished run, with its uncertainty."""
+        ranking = rank_systems(self.curves(subset, split))
+        if self.is_complete and split is None and len(ranking):
+            keys = self.in_grid(subset).groupby(SYSTEM).groups
+            systems = list(ranking[SYSTEM].itertuples(index=False, name=None))
+            accuracy, mace, mrmc = (
+                np.column_stack(
+                    [
+                        self.replicates("all", metric)[:, keys[one]].mean(axis=1, dtype=float)
+                        for one in systems
+                    ]
+                )
+                for metric in PROTOCOL_METRICS
+            )
+            ranking = ranking.join(score_uncertainty(per_map(mace + mrmc, accuracy)))
+        return self.labelled(ranking)
+
+    def split_winners(self, subset: Subset = EVERYTHING) -> pd.DataFrame:
+        rankings = [
+            rank_systems(self.curves(subset, split)).assign(split=split) for split in self.grid.split_numbers
+        ]
+        winners = pd.concat(rankings).query("rank == 1").drop_duplicates("split")
+        return self.labelled(winners[["split", *SYSTEM, "score"]])
+
+    def trials(self) -> pd.DataFrame:
+        """A row per setting that tuning tried, with its mean over the folds and whether it was chosen."""
+        folds = self.store.frame("FROM trials").groupby(
+            ["split", "recommender", "parameters", "metric"], sort=False
+        )
+        trials = folds["value"].mean(skipna=False).reset_index()
+        used = {
+            (fit.split, fit.recommender): json.loads(fit.parameters).items() for fit in self.fits.itertuples()
+        }
+        chosen = [
+            json.loads(one.parameters).items() <= used.get((one.split, one.recommender), set())
+            for one in trials.itertuples()
+        ]
+        return trials.assign(chosen=np.array(chosen, dtype=bool))
