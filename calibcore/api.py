@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from calibcore.calibration.calibrator import Calibrator
 from calibcore.datasets import library
+from calibcore.datasets.model import steps_table
 from calibcore.datasets.side_files import read_configurations
 from calibcore.datasets.source import Source
 from calibcore.errors import InputError
@@ -131,6 +132,7 @@ def carry_out(
     if folder is None:
         expected = assess(plan, workers, scheduler)
         folder = create_run(name, plan, expected)
+        tqdm.write(steps_table(plan.steps), sys.stderr)
         tqdm.write(
             f"{plan.grid.n_configurations} configurations × {plan.grid.splits} split(s). {expected}",
             sys.stderr,

@@ -83,10 +83,12 @@ def count_bars(counts: pd.Series, title: str, unit: str) -> alt.Chart:
     )
 
 
-def histogram(values: Array, title: str, unit: str, log: bool = False) -> alt.Chart:
+def histogram(
+    values: Array, title: str, unit: str, log: bool = False, repeats: Array | None = None
+) -> alt.Chart:
     """Binned here, so that the browser never receives a row per user."""
     bins = np.unique(np.geomspace(values.min(), values.max() + 1, 31).round()) if log else 40
-    counts, edges = np.histogram(values, bins)
+    counts, edges = np.histogram(values, bins, weights=repeats)
     return (
         alt.Chart(pd.DataFrame({"start": edges[:-1], "end": edges[1:], "count": counts}), height=260)
         .mark_rect(color=AFTER, x2Offset=-1)

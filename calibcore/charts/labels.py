@@ -73,6 +73,9 @@ class Names:
     def __getitem__(self, recommender: str) -> str:
         return self.labels[recommender]
 
+    def name_of(self, label: str) -> str:
+        return next(name for name, its_label in self.labels.items() if its_label == label)
+
     def system(self, recommender: str, tradeoff: str, divergence: str) -> str:
         return f"{self[recommender]} · {tradeoff} · {divergence_label(divergence)}"
 

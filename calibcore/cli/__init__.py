@@ -1,6 +1,7 @@
 """The command line. Modules here import nothing heavy at the top, so that `--help` answers at once."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (dashboard, running, results, serving, datasets):
         module.register(commands)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a console may lack λ and χ
     args = parser.parse_args(argv)
     try:
         args.handler(args)

@@ -72,10 +72,9 @@ def _download(key: str) -> "DatasetInfo":
 
 
 def _describe(info: "DatasetInfo") -> None:
-    print(f"{info.name} is ready ({info.feedback}).")
-    print(f"{'':<28}{'users':>11}{'items':>11}{'rows':>13}")
-    for step in info.cleaning:
-        print(f"{step.label:<28}{step.users:>11,}{step.items:>11,}{step.rows:>13,}")
+    from calibcore.datasets.model import steps_table
+
+    print(f"{info.name} is ready ({info.feedback}).", steps_table(info.cleaning), sep="\n")
     cut, user, item = info.filters.min_rating, info.filters.min_user, info.filters.min_item
     print(f"Default filters: --min-rating {cut:g} --min-user {user} --min-item {item}", *info.notes, sep="\n")
 

@@ -65,11 +65,6 @@ def grid_from(args: argparse.Namespace) -> "Grid":
         if args.dataset:
             raise InputError("Give either --dataset or --ratings, not both.")
         info = library.add(source)
-        first, last = info.cleaning[0], info.cleaning[-1]
-        print(
-            f"Dataset {info.name}: {last.rows:,} of {first.rows:,} rows are left after cleaning.",
-            *info.notes,
-            file=sys.stderr,
-        )
+        print(f"Dataset {info.name} ({info.feedback}).", *info.notes, file=sys.stderr)
         grid = grid.changed(dataset=info.name)
     return grid

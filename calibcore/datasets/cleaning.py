@@ -142,26 +142,33 @@ def _positions(ids: pd.Categorical, known: pd.Index) -> Array:
 
 
 def _merged(log: Log, keep: Array, user_ids: pd.Index, item_ids: pd.Index, feedback: Feedback) -> Rows:
+    users, items = _positions(log.user, user_ids)[keep], _positions(log.item, item_ids)[keep]
+    rating = np.ones(len(users)) if feedback == "clicks" else log.rating[keep]
+    return merge_duplicates(
+        users, items, rating, None if log.time is None else log.time[keep], feedback != "ratings"
+    )
+
+
+def merge_duplicates(user: Array, item: Array, rating: Array, time: Array | None, add_up: bool) -> Rows:
     """One row for each user and item: the latest rating, or the sum of the counts at their latest time."""
-    pair = _positions(log.user, user_ids)[keep].astype(np.int64) << 32 | _positions(log.item, item_ids)[keep]
-    order = np.flatnonzero(keep)[np.argsort(pair)]
+    pair = user.astype(np.int64) << 32 | item
+    order = np.argsort(pair)
     pair.sort()
-    is_last = np.append(pair[1:] != pair[:-1], True)
+    is_last = np.ones(len(pair), dtype=bool)
+    is_last[:-1] = pair[1:] != pair[:-1]
     is_first = np.roll(is_last, 1)
     # Only duplicates need the slower sort by time and line.
     repeated = np.flatnonzero(~(is_first & is_last))
     lines = order[repeated]
-    order[repeated] = lines[
-        np.lexsort((lines, lines if log.time is None else log.time[lines], pair[repeated]))
-    ]
-    if feedback == "ratings":
-        rating = log.rating[order[is_last]]
-    else:
-        counts = log.rating[order] if feedback == "plays" else np.ones(len(order))
-        rating = np.add.reduceat(counts, np.flatnonzero(is_first))
-    time = None if log.time is None else log.time[order[is_last]]
+    order[repeated] = lines[np.lexsort((lines, lines if time is None else time[lines], pair[repeated]))]
+    rating = np.add.reduceat(rating[order], np.flatnonzero(is_first)) if add_up else rating[order[is_last]]
     pair = pair[is_last]
-    return Rows((pair >> 32).astype(np.int32), pair.astype(np.int32), rating, time)
+    return Rows(
+        (pair >> 32).astype(np.int32),
+        pair.astype(np.int32),
+        rating,
+        None if time is None else time[order[is_last]],
+    )
 
 
 def _fingerprint(dataset: Dataset) -> str:

@@ -1,5 +1,6 @@
 """A cleaned dataset. Ids are text here, and positions in `user_ids` and `item_ids` everywhere else."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -47,6 +48,11 @@ class Step:
     users: int
     items: int
     rows: int
+
+
+def steps_table(steps: Sequence[Step]) -> str:
+    lines = [f"{step.label:<30}{step.users:>11,}{step.items:>11,}{step.rows:>13,}" for step in steps]
+    return "\n".join([f"{'':<30}{'users':>11}{'items':>11}{'rows':>13}", *lines])
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """From a Source to its rows, items and users, ready for cleaning."""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from calibcore.datasets.opening import open_table, open_tables, pick
 from calibcore.datasets.publishers import Tables
 from calibcore.datasets.side_files import attributes_in, open_users
 from calibcore.datasets.source import Options, Source
-from calibcore.datasets.tables import Table
+from calibcore.datasets.tables import Table, from_frame
 from calibcore.errors import InputError
 from calibcore.ragged import Array
 
@@ -62,7 +64,9 @@ def read(tables: Tables, options: Options, test: Table | None = None) -> Raw:
     feedback = options.feedback or (entry.feedback if entry else None)
     columns = _log_columns(tables.ratings, options)
     _check_rating_column(tables.ratings, columns, options, feedback)
-    memberships, titles, item_notes = _read_items(tables, columns["item"], options)
+    memberships, titles, item_notes = _read_items(
+        tables.items, tables.items is tables.ratings, columns["item"], options
+    )
     ratings, notes = _read_log(tables.ratings, columns, options, feedback)
     if feedback is None:
         feedback, reason = _feedback(columns["rating"], ratings.rating)
@@ -91,6 +95,35 @@ def read_source(source: Source) -> tuple[Raw, str | None]:
     test = open_table(source.test, "user", "item", has_header=source.header) if source.test else None
     is_altered = source != Source(source.ratings, source.items, tracks=source.tracks) or tables.has_own_items
     return read(tables, source, test), None if is_altered else tables.key
+
+
+def read_history(path: Path, feedback: Feedback) -> pd.DataFrame:
+    """Interactions to serve lists for: user and item, and rating and timestamp where the file has them."""
+    table = open_table(path, "user", "item")
+    columns = _log_columns(table, Options())
+    log, _ = _read_log(table, columns, Options(), feedback)
+    found = {
+        "user": log.user,
+        "item": log.item,
+        "rating": log.rating if columns["rating"] else None,
+        "timestamp": log.time,
+    }
+    history = pd.DataFrame({name: column for name, column in found.items() if column is not None})
+    if (n_incomplete := history.isna().any(axis=1).sum()) > 0:
+        raise InputError(
+            f"{table.name}: {n_incomplete:,} row(s) have a missing field. Fill them in, or remove them."
+        )
+    return history
+
+
+def read_memberships(items: pd.DataFrame | Path | str, **options: Any) -> pd.DataFrame:
+    """An item table on its own, as a row for each item and class."""
+    table = (
+        from_frame("items", items)
+        if isinstance(items, pd.DataFrame)
+        else _item_table(open_tables(Path(items)))
+    )
+    return _read_items(table, False, None, Options(**options))[0]
 
 
 def _log_columns(table: Table, options: Options) -> dict[str, str | None]:
@@ -162,24 +195,21 @@ def _feedback(column: str | None, rating: Array) -> tuple[Feedback, str]:
 
 
 def _read_items(
-    tables: Tables, item_column: str | None, options: Options
+    table: Table, holds_ratings: bool, item_column: str | None, options: Options
 ) -> tuple[pd.DataFrame, pd.Series, list[str]]:
-    table = tables.items
-    proposals = (
-        [item_column or ""] if table is tables.ratings else mapping.propose_item_key(table, item_column)
-    )
+    proposals = [item_column or ""] if holds_ratings else mapping.propose_item_key(table, item_column)
     item = mapping.required(table, "item", proposals, options.item_key_column, "--item-key-column")
     chosen = [mapping.resolve(table, name, "--class-column") for name in options.class_columns]
     title = mapping.optional(
         table,
         "title",
-        mapping.propose_title(table, item, table is tables.ratings),
+        mapping.propose_title(table, item, holds_ratings),
         options.title_column,
         "--title-column",
     )
     chosen = chosen or mapping.propose_classes(table, [item, title])
     if not chosen:
-        remedy = "Give an items file (--items), or choose" if table is tables.ratings else "Choose"
+        remedy = "Give an items file (--items), or choose" if holds_ratings else "Choose"
         raise InputError(
             f"{table.name}: it is not clear which column holds the genres. {remedy} the column of classes to "
             f"calibrate on (--class-column). {mapping.listing(table)}"
@@ -194,7 +224,7 @@ def _read_items(
     place = ", ".join(chosen[:5]) + (", …" if len(chosen) > 5 else "")
     n_items, n_classed = len(ids.categories), memberships["item"].nunique()
     notes.append(f"{n_items:,} items are listed, and {n_classed:,} of them have a class in “{place}”.")
-    if table is not tables.ratings and (n_unnamed := ids.isna().sum()):
+    if not holds_ratings and (n_unnamed := ids.isna().sum()):
         notes.append(f"{table.name}: {n_unnamed:,} row(s) without an item id were left out.")
     return (
         memberships,

@@ -142,6 +142,16 @@ def users_measured(results: Results) -> str:
     )
 
 
+def personal_weights(results: Results, names: list[str]) -> str:
+    """The values that VAR and CGR took."""
+    spans = [(name, *results.measured[name.lower()].quantile([0, 1, 0.5])) for name in names]
+    return (
+        "Here "
+        + listed(["{} ran from {:.3f} to {:.3f} (median {:.3f})".format(*span) for span in spans])
+        + "."
+    )
+
+
 def methods(results: Results) -> str:
     """A methods paragraph, from the settings."""
     grid, method, last = results.grid, results.grid.method, results.meta["steps"][-1]

@@ -180,6 +180,13 @@ class Grid(Settings):
             settings["recommenders"] = [_shortest(one) for one in self.recommenders]
         return tomli_w.dumps(settings)
 
+    def without_paths(self) -> Self:
+        """For other people's eyes: files of candidates go by their names alone."""
+        entries = [
+            one.model_copy(update={"file": Path(one.file).name}) if one.file else one for one in self.entries
+        ]
+        return self.changed(recommenders=entries or None)
+
     def changed(self, **changes: Any) -> Self:
         """A copy with other settings. A new preset brings its own method."""
         kept = self.model_dump(

@@ -13,7 +13,8 @@ import pandas as pd
 
 from calibcore.calibration.divergences import find_divergence
 from calibcore.datasets import library
-from calibcore.datasets.model import Dataset, DatasetInfo, Filters
+from calibcore.datasets.filtering import filter_steps
+from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
 from calibcore.datasets.side_files import read_candidates
 from calibcore.datasets.splitting import Filtered, Split, apply_filters
 from calibcore.errors import InputError
@@ -54,6 +55,11 @@ class Plan:
         if not self.grid.sample:
             return self.users
         return np.sort(np.random.default_rng(self.grid.seed).permutation(self.users)[: self.grid.sample])
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What is left after each step of cleaning and filtering."""
+        return [*self.dataset.info.cleaning, *filter_steps(self.dataset.ratings, self.grid.filters)]
 
     def rows_key(self, number: int) -> str:
         """Equal for two splits that hold out the same rows."""

@@ -3,7 +3,6 @@
 import importlib.metadata
 import platform
 from dataclasses import asdict
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,6 @@ from calibcore.calibration.items import (
     popularity_classes,
 )
 from calibcore.calibration.weights import PERSONAL_WEIGHTS
-from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
 from calibcore.evaluation.profiles import traits
@@ -66,18 +64,13 @@ def write_description(store: Store, plan: Plan, name: str) -> None:
     )
     in_grid = rows["tradeoff"].isin(grid.tradeoffs) & rows["weight"].isin(grid.weights)
     store.write("configurations", "all", configuration_key=rows.index, in_grid=in_grid, **rows)
-    shareable = [
-        one.model_copy(update={"file": Path(one.file).name}) if one.file else one for one in grid.entries
-    ]
     store.write_meta(
         "description",
         format=FORMAT,
         name=name,
-        grid=grid.changed(recommenders=shareable).model_dump(mode="json"),
+        grid=grid.without_paths().model_dump(mode="json"),
         dataset=asdict(dataset.info),
-        steps=[
-            asdict(step) for step in (*dataset.info.cleaning, *filter_steps(dataset.ratings, grid.filters))
-        ],
+        steps=[asdict(step) for step in plan.steps],
         split_keys=plan.manifest["split_keys"],
         versions={"python": platform.python_version()}
         | {one: importlib.metadata.version(one) for one in _PACKAGES},

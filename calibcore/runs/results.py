@@ -1,6 +1,7 @@
 """A run's means: per position, per configuration and per system. Works while the run is under way, too."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -101,6 +102,7 @@ class Results:
         self.folder, self.store = folder, Store(folder.path)
         self.grid = Grid.of(folder.manifest["grid"])
         self.is_complete = is_complete or self.store.is_sealed
+        self.made_at = time.time_ns()
         self._items: dict[int, Items] = {}
         self._replicates: dict[tuple[str, str], Array] = {}
 

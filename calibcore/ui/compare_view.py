@@ -1,0 +1,125 @@
+"""The pieces of the Compare page."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from calibcore.charts.distributions import histogram
+from calibcore.charts.labels import METRIC_LABELS
+from calibcore.evaluation.names import CONFIGURATION
+from calibcore.evaluation.paired import UNCHANGED
+from calibcore.reports import latex, sentences
+from calibcore.runs import comparing
+from calibcore.runs.comparing import Comparison, Contender
+from calibcore.runs.folder import all_folders
+from calibcore.runs.results import Configuration, Results
+from calibcore.ui import url
+from calibcore.ui.current import BY_RESULTS, current_answer, deployment_of, results_of
+from calibcore.ui.showing import number, pick_row, show_chart, show_table, table_downloads
+from calibcore.ui.text import plain
+from calibcore.ui.user_view import open_user
+
+_MOST_DIFFERENT = 50
+_remembered = st.cache_resource(max_entries=8, hash_funcs=BY_RESULTS, show_spinner="Comparing all users")
+compare, _overlaps = _remembered(comparing.compare), _remembered(comparing.overlaps)
+
+
+@_remembered
+def _options(results: Results, prefix: str, extra: tuple[Configuration, ...]) -> dict[str, Contender]:
+    names = sentences.names_of(results)
+    measured = [Configuration(*row) for row in results.means[CONFIGURATION].to_numpy()]
+    return {prefix + names.configuration(*one): (results, one) for one in [*measured, *extra]}
+
+
+def pick_contenders(results: Results) -> dict[str, Contender]:
+    answer, names = current_answer(results), sentences.names_of(results)
+    folders = {
+        folder.name: folder
+        for folder in all_folders()
+        if folder.name != results.name and folder.file.exists()
+    }
+    options = dict(_options(results, "", (answer.configuration, deployment_of(results).configuration)))
+    main, side = st.columns([3, 1])
+    with side:
+        also = url.several("Also from the runs", list(folders), "also", placeholder="None")
+    for name in also:
+        other = results_of(folders[name])
+        if reason := comparing.why_not_comparable(results, other):
+            st.warning(
+                plain(f"{name} cannot be compared with {results.name}: {reason}."), icon=":material/block:"
+            )
+        else:
+            options |= _options(other, f"{name}: ", ())
+    pair = [names.configuration(*one) for one in (answer.reference, answer.configuration)]
+    default, tip = (
+        list(dict.fromkeys([*pair, *options]))[:2],
+        "Each is compared with the first. Type to search.",
+    )
+    with main:
+        chosen = url.several("Configurations", list(options), "configurations", default, help=tip)
+    return {label: options[label] for label in chosen}
+
+
+def show_differences(comparison: Comparison, labels: list[str], notes: list[str]) -> None:
+    differences = comparison.differences
+    st.markdown(f"Against **{plain(labels[0])}**, on the same {len(comparison.per_user[0]):,} users.")
+    table = differences.assign(contender=[labels[at] for at in differences["contender"]])
+    columns = {
+        "contender": "Configuration" if len(labels) > 2 else None,
+        "before": number("First", "%.4f"),
+        "after": number("This one", "%.4f"),
+        "difference": number("Difference", "%+.4f"),
+        "low": number("95% from", "%+.4f"),
+        "high": number("95% to", "%+.4f"),
+        "helped": number("Users helped", "percent"),
+        "hurt": number("Users hurt", "percent"),
+        "p": None,
+        "p_holm": number(
+            "p (Holm)", "%.2g", "A paired t-test over users, corrected for all rows of this table."
+        ),
+    }
+    show_table(table.assign(metric=table["metric"].map(METRIC_LABELS)), columns, height="content")
+    table_downloads(table, "comparison", partial(latex.comparison_latex, differences, labels, notes))
+    if "mrmc" not in set(differences["metric"]):
+        st.caption(
+            "MRMC is left out: here each system is judged by its own divergence, so it does not compare."
+        )
+
+
+def show_users(comparison: Comparison, contenders: dict[str, Contender], notes: list[str]) -> None:
+    labels, metrics = list(contenders), comparison.per_user[0].columns.tolist()
+    with st.container(horizontal=True):
+        at = labels.index(url.choice("Configuration", labels[1:], "against")) if len(labels) > 2 else 1
+        metric = url.choice("Metric", metrics, "on", "miscalibration", METRIC_LABELS.__getitem__, width=200)
+    before, after = comparison.per_user[0][metric], comparison.per_user[at][metric]
+    change, overlap = after - before, _overlaps(tuple(contenders.values()))[at - 1]
+    left, right = st.columns(2, gap="medium")
+    with left:
+        st.subheader("The change for each user", anchor=False)
+        changed = change[change.abs() > UNCHANGED]
+        st.caption(
+            f"It changes for {len(changed) / len(change):.0%} of users. The two lists share {overlap.mean():.0%} of their items, on average over split 1."
+        )
+        if len(changed):
+            show_chart(
+                histogram(changed.to_numpy(), f"Change in {METRIC_LABELS[metric]}", "Users"),
+                "changes",
+                notes=notes,
+            )
+    with right:
+        st.subheader("Users who differ most", anchor=False)
+        st.caption("Click one to see their lists.")
+        table = pd.DataFrame(
+            {"first": before, "this_one": after, "change": change, "overlap": overlap.reindex(change.index)}
+        )
+        table = table.iloc[np.argsort(-change.abs().to_numpy(), kind="stable")].reset_index()
+        if (
+            row := pick_row(
+                table.head(_MOST_DIFFERENT), "different", {"overlap": number("Overlap", "percent")}
+            )
+        ) is not None:
+            results, configuration = contenders[labels[at]]
+            open_user(configuration, row["user"], run=results.name)
+        table_downloads(table, "changes-by-user")

@@ -1,0 +1,153 @@
+"""The run that the result pages show, and the parts of it that a visitor picks."""
+
+import time
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from calibcore.charts.labels import divergence_label
+from calibcore.evaluation.deployment import Constraint
+from calibcore.reports import sentences
+from calibcore.runs.deploying import Deployment, deploy
+from calibcore.runs.folder import RunFolder, all_folders
+from calibcore.runs.results import EVERYTHING, Configuration, Results, Subset
+from calibcore.ui import url
+from calibcore.ui.launching import example_button, show_status
+from calibcore.ui.terms import TERMS
+from calibcore.ui.text import plain
+
+_REFRESH_SECONDS = 4
+BY_RESULTS: dict[Any, Any] = {Results: lambda results: (str(results.folder.path), results.made_at)}
+
+
+def _stage(folder: RunFolder) -> tuple[bool, int]:
+    """Changes whenever the run has more to show."""
+    return folder.file.exists(), len(list(folder.path.glob("parts/position_means/*.parquet")))
+
+
+@st.cache_resource(max_entries=12, show_spinner=False)
+def _results(_folder: RunFolder, path: str, name: str, stage: tuple[bool, int]) -> Results:
+    return Results(_folder)
+
+
+def results_of(folder: RunFolder) -> Results:
+    return _results(folder, str(folder.path), folder.name, _stage(folder))
+
+
+def open_results(title: str, purpose: str) -> Results:
+    """The page's heading and run picker. Stops the page, with a way forward, if there is nothing to show."""
+    folders = {folder.name: folder for folder in all_folders()}
+    wanted = st.query_params.get("run")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.title(title, anchor=False)
+        last = st.session_state.get("run", "")
+        name = url.choice("Run", list(folders), "run", last, resets=["user"], width=320) if folders else None
+    if wanted and wanted not in folders:
+        st.warning(
+            f"The run {plain(wanted)} is not here. It may have been renamed or deleted.",
+            icon=":material/search_off:",
+        )
+    if name is None:
+        st.info(f"{purpose} There are no runs yet.", icon=":material/lightbulb:")
+        example_button()
+        st.stop()
+    st.session_state["run"], folder = name, folders[name]
+    stage, results = _stage(folder), results_of(folder)
+    if not results.is_complete:
+        _follow(folder, stage, time.monotonic())
+        if results.means.empty:
+            st.info(f"{purpose} The first results will appear here.", icon=":material/hourglass_top:")
+            st.stop()
+    results.require_results()
+    for caveat in sentences.caveats(results):
+        st.warning(plain(caveat), icon=":material/warning:")
+    return results
+
+
+@st.fragment(run_every=1)
+def _follow(folder: RunFolder, shown: tuple[bool, int], since: float) -> None:
+    stage = _stage(folder)
+    is_due = stage[0] or not shown[1] or time.monotonic() - since > _REFRESH_SECONDS
+    if (stage != shown and is_due) or not folder.path.exists():
+        st.rerun()
+    show_status(folder)
+
+
+def run_footer(results: Results) -> None:
+    grid = results.grid
+    for note in sentences.recommender_notes(results):
+        st.caption(plain(note))
+    st.caption(
+        plain(
+            f"{grid.dataset}, {grid.preset} preset, {grid.splits} split(s): {sentences.users_measured(results)}."
+        )
+    )
+
+
+@st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner="Choosing the configuration to deploy")
+def deployment_of(
+    results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
+) -> Deployment:
+    return deploy(results, constraint, subset, refine)
+
+
+@st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner=False)
+def ranking_of(results: Results, subset: Subset = EVERYTHING) -> pd.DataFrame:
+    return results.ranking(subset)
+
+
+def current_answer(results: Results) -> Deployment:
+    """The configuration to deploy, as this visitor last constrained it on the Ranking page."""
+    path, chosen = st.session_state.get("answer", (None, None))
+    is_current = path == results.folder.path and chosen.basis != "unfinished run"
+    return chosen if is_current else deployment_of(results)
+
+
+def pick_subset(results: Results, with_weights: bool = False) -> Subset:
+    """Filters, in the current container. An empty one keeps everything."""
+    grid, names = results.grid, sentences.names_of(results)
+
+    def some(label: str, options: Any, key: str, format_func: Any = str, **layout: Any) -> tuple[str, ...]:
+        return tuple(url.several(label, options, key, format_func=format_func, placeholder="All", **layout))
+
+    return Subset(
+        some("Recommenders", results.recommenders, "recommenders", names.__getitem__),
+        some("Trade-offs", grid.tradeoffs, "tradeoffs", help=TERMS["Trade-off"], width=190),
+        some(
+            "Divergences",
+            grid.divergences,
+            "divergences",
+            divergence_label,
+            help=TERMS["Divergence"],
+            width=250,
+        ),
+        some("λ", grid.weights, "weights", help=TERMS["λ"], width=250) if with_weights else (),
+    )
+
+
+def pick_system(results: Results, default: Configuration) -> tuple[str, str, str]:
+    """A recommender, a trade-off and a divergence, in the current container."""
+    grid, names = results.grid, sentences.names_of(results)
+    return (
+        url.choice(
+            "Recommender",
+            results.recommenders,
+            "recommender",
+            default.recommender,
+            names.__getitem__,
+            width=200,
+        ),
+        url.choice(
+            "Trade-off", grid.tradeoffs, "tradeoff", default.tradeoff, help=TERMS["Trade-off"], width=130
+        ),
+        url.choice(
+            "Divergence",
+            grid.divergences,
+            "divergence",
+            default.divergence,
+            divergence_label,
+            help=TERMS["Divergence"],
+            width=170,
+        ),
+    )

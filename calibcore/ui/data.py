@@ -1,0 +1,61 @@
+"""Datasets on pages: loaded once, with the widgets for their filters."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from calibcore.datasets import library
+from calibcore.datasets.filtering import filter_steps
+from calibcore.datasets.model import Dataset, DatasetInfo, Filters
+from calibcore.datasets.side_files import read_candidates
+from calibcore.datasets.splitting import Filtered, apply_filters
+from calibcore.runs.grid import Grid
+from calibcore.runs.planning import Plan, make_plan
+from calibcore.ui import url
+
+FILTERS = ("min_rating", "min_user", "min_item")
+
+
+@st.cache_resource(max_entries=2, show_spinner="Loading the dataset")
+def dataset_of(info: DatasetInfo) -> Dataset:
+    return library.load(info.name)
+
+
+@st.cache_resource(max_entries=2, show_spinner="Filtering")
+def filtered_of(info: DatasetInfo, filters: Filters, log_counts: bool = False) -> Filtered:
+    return apply_filters(dataset_of(info), filters, log_counts)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Reading the candidates")
+def _candidates(path: Path, changed_at: float) -> pd.DataFrame:
+    return read_candidates(path)
+
+
+def plan_of(grid: Grid) -> Plan:
+    return make_plan(
+        grid,
+        load=lambda name, *settings: filtered_of(library.info(name), *settings),
+        read=lambda path: _candidates(path, path.stat().st_mtime),
+    )
+
+
+@st.cache_data(max_entries=32, show_spinner=False)
+def steps_of(info: DatasetInfo, filters: Filters) -> pd.DataFrame:
+    """Users, items and rows after each step of cleaning and filtering, and the rows that it removed."""
+    steps = pd.DataFrame([*info.cleaning, *filter_steps(dataset_of(info).ratings, filters)])
+    removed = (steps["rows"].shift() - steps["rows"]).astype("Int64")
+    return steps.rename(columns={"label": "step"}).assign(rows_removed=removed)
+
+
+def pick_filters(info: DatasetInfo, start: Filters) -> Filters:
+    """Three inputs, in the current container."""
+    if info.has_test:
+        st.caption("This dataset has its own test set, so nothing is filtered.")
+        return info.filters
+    off, cut = "0 turns this filter off.", "Lowest rating" if info.feedback == "ratings" else "Lowest count"
+    return Filters(
+        url.number(cut, "min_rating", float(start.min_rating), -1e9, 1e9, step=0.5, format="%g", help=off),
+        url.number("Fewest rows of a user", "min_user", start.min_user, 0, 10**9, help=off),
+        url.number("Fewest rows of an item", "min_item", start.min_item, 0, 10**9, help=off),
+    )

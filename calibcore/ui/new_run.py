@@ -1,0 +1,114 @@
+"""Choosing where a new run starts from, and launching it."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from calibcore import workspace
+from calibcore.datasets import library
+from calibcore.errors import InputError
+from calibcore.runs.folder import all_folders, unused_name
+from calibcore.runs.grid import Grid
+from calibcore.runs.method import PRESETS
+from calibcore.runs.planning import digest
+from calibcore.runs.starting import add_run_file, assess, start_detached
+from calibcore.runs.studies import EXAMPLE, STUDIES, study_title
+from calibcore.ui import url
+from calibcore.ui.access import may_use_paths
+from calibcore.ui.data import plan_of
+from calibcore.ui.files import pick_file
+from calibcore.ui.grid_form import grid_form
+from calibcore.ui.run_list import COPY_OF
+from calibcore.ui.terms import TERMS
+from calibcore.ui.text import plain
+
+_DEFAULTS, _TOML = "The defaults", "A TOML file"
+
+
+def _starting_points() -> dict[str, Grid | None]:
+    studies = {f"Study: {study_title(name)}": Grid.from_toml(path) for name, path in STUDIES.items()}
+    copies = {COPY_OF + folder.name: Grid.of(folder.manifest["grid"]) for folder in all_folders()}
+    return {_DEFAULTS: None, "The example": EXAMPLE, **studies, _TOML: None, **copies}
+
+
+def new_run() -> None:
+    points, installed = _starting_points(), {info.name: info for info in library.installed()}
+    top, below = st.container(horizontal=True), st.container()
+    with top:
+        origin = url.choice("Start from", list(points), "start")
+    start = points[origin]
+    if origin == _TOML:
+        with below:
+            if not (path := pick_file("Grid (TOML)", "grid-file")):
+                return
+        start = Grid.from_toml(path)
+    wanted_filters = st.session_state.get("wanted_filters", {})
+    key = digest(origin, start and start.to_toml(), wanted_filters)
+    with top:
+        if start is None:
+            name = url.choice("Dataset", list(installed), "dataset", width=260)
+            start = Grid.of({"dataset": name, **wanted_filters.get(name, {})})
+        else:
+            at = list(installed).index(start.dataset) if start.dataset in installed else None
+            name = st.selectbox("Dataset", list(installed), at, key=f"{key}-dataset", width=260)
+        preset = st.segmented_control(
+            "Preset",
+            list(PRESETS),
+            default=start.preset,
+            required=True,
+            help=TERMS["Preset"],
+            key=f"{key}-preset",
+        )
+    if name is None:
+        st.info(
+            f"This grid is for {plain(start.dataset)}, which is not in the workspace. Add it, or choose another dataset."
+        )
+        if st.button("Add a dataset", icon=":material/add:"):
+            url.go_to("datasets", section="Add a dataset")
+        return
+    if name != start.dataset:  # filters that suit one dataset seldom suit another
+        start = start.changed(dataset=name, min_rating=None, min_user=None, min_item=None)
+    settings = grid_form(start, installed[name], preset, key)
+    if empty := [
+        field for field in ("recommenders", "tradeoffs", "divergences", "weights") if not settings[field]
+    ]:
+        st.info(f"Choose at least one of the {empty[0].replace('tradeoffs', 'trade-offs')}.")
+        return
+    _launch(Grid.of(settings), key)
+
+
+def _launch(grid: Grid, key: str) -> None:
+    for file in (Path(one.file) for one in grid.entries if one.file):
+        if not (may_use_paths() or file.resolve().is_relative_to(workspace.folder("uploads").resolve())):
+            raise InputError(
+                f"This server reads no paths. Deselect {file.stem}, and upload its file under Your own model."
+            )
+    plan = plan_of(grid)
+    expected, grid = assess(plan), plan.grid
+    factors = " × ".join(
+        str(len(part)) for part in (grid.entries, grid.tradeoffs, grid.divergences, grid.weights)
+    )
+    with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
+        st.markdown(
+            f"**{grid.n_configurations:,} configurations** ({factors}) on {grid.splits} split(s)  \n:gray[{expected}]",
+            width="stretch",
+        )
+        suggestion = unused_name(f"{grid.dataset[:80]} {grid.preset}")
+        name = st.text_input(
+            "Name",
+            suggestion,
+            max_chars=workspace.MAX_NAME_LENGTH,
+            key=f"{key}-name-{grid.dataset}-{grid.preset}",
+            width=260,
+        )
+        is_clicked = st.button("Launch", type="primary", icon=":material/play_arrow:")
+    if is_clicked:
+        url.go_to("runs", view="Your runs", run=start_detached(workspace.checked_name(name), plan).name)
+
+
+def open_run_file() -> None:
+    st.markdown(
+        "A run is one `.duckdb` file. It is checked and copied into the workspace, and nothing in it is executed."
+    )
+    if (path := pick_file("Run file", "run-file")) and st.button("Add to the workspace", type="primary"):
+        url.go_to("curves", run=add_run_file(path).name)

@@ -1,0 +1,81 @@
+"""The tables behind the Ranking page's answers."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.protocol import heat_table, score_intervals
+from calibcore.evaluation.names import METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.reports import latex, sentences
+from calibcore.runs.results import Results
+from calibcore.ui.showing import download, number, show_chart, show_table, table_downloads
+from calibcore.ui.terms import explain, metric_help
+
+_MOST_INTERVALS = 15
+_UNCERTAINTY = {
+    "win_probability": st.column_config.ProgressColumn(
+        "Wins in", format="percent", min_value=0, max_value=1, help="The share of resamples of the users."
+    ),
+    "ties_winner": st.column_config.CheckboxColumn(
+        "Level with winner", help="Cannot be told from the winner, by simultaneous 95% intervals."
+    ),
+    "score_low": number("Score from", "%.2f"),
+    "score_high": number("Score to", "%.2f"),
+    "gap_low": number("Behind by at least", "percent", "Relative to the winner's score."),
+    "gap_high": number("Behind by at most", "percent", "Relative to the winner's score."),
+}
+
+
+def ranked_table(results: Results, ranking: pd.DataFrame) -> None:
+    names = sentences.names_of(results)
+    shown = ["rank", *SYSTEM, *PROTOCOL_METRICS, "cce", "cmc", "score", "win_probability", "ties_winner"]
+    show_table(names.readable(ranking.filter(shown)), _UNCERTAINTY)
+    table_downloads(
+        ranking, "ranking", partial(latex.ranking_latex, ranking, names, sentences.footnotes(results))
+    )
+    explain("System", "MAP", "MACE", "MRMC", "CCE", "CMC", "Score")
+
+
+def heat_tables(results: Results, ranking: pd.DataFrame) -> None:
+    names, notes = sentences.names_of(results), sentences.footnotes(results)
+    for value in ("score", "cce", "cmc"):
+        st.subheader(METRIC_LABELS[value], anchor=False)
+        st.caption(f"{metric_help(value)} Darker is better, and the best is bold.")
+        more = partial(
+            download, "LaTeX", partial(latex.heat_latex, ranking, names, value, notes), f"{value}.tex"
+        )
+        show_chart(heat_table(ranking, names, value, results.grid.divergences), value, notes=notes, more=more)
+
+
+def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
+    if "win_probability" not in ranking:
+        st.info("Intervals are computed when the run finishes.")
+        return
+    names = sentences.names_of(results)
+    st.caption(
+        "Users are resampled 1,000 times, each with all of their splits. Every system is scored on the same resamples, "
+        "so a gap can be sure although two intervals overlap."
+    )
+    show_chart(
+        score_intervals(ranking.head(_MOST_INTERVALS), names), "intervals", notes=sentences.footnotes(results)
+    )
+    show_table(names.readable(ranking[["rank", *SYSTEM, "score", *_UNCERTAINTY]]), _UNCERTAINTY)
+
+
+def recommenders(results: Results, _: pd.DataFrame) -> None:
+    names, baselines, trials = sentences.names_of(results), results.baselines(), results.trials()
+    st.subheader("Before calibration", anchor=False)
+    shown = ["recommender", *["divergence"] * (results.grid.method.mrmc == "own"), *METRICS, "warning"]
+    show_table(names.readable(baselines[shown]), height="content")
+    table_downloads(
+        baselines, "baselines", partial(latex.means_latex, baselines, names, sentences.footnotes(results))
+    )
+    if len(trials):
+        st.subheader("Tuning trials", anchor=False)
+        st.caption("Each value is a mean over three folds of the split's training rows.")
+        show_table(names.readable(trials))
+        table_downloads(trials, "trials")
+    st.subheader("Hyper-parameters", anchor=False)
+    show_table(names.readable(results.fits.drop(columns="note")))

@@ -1,0 +1,120 @@
+"""The form's recommenders: which ones, their hyper-parameters, and the user's own model."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import streamlit as st
+
+from calibcore.charts.labels import Names
+from calibcore.datasets.model import DatasetInfo
+from calibcore.errors import InputError
+from calibcore.recommenders.neighbours import SIMILARITIES
+from calibcore.recommenders.registry import ALGORITHMS, Value
+from calibcore.runs.grid import FROM_PYTHON, Grid, Recommender
+from calibcore.runs.own_candidates import write_splits
+from calibcore.runs.planning import parameters, search_space
+from calibcore.ui.files import pick_file
+from calibcore.ui.showing import download
+from calibcore.ui.text import plain
+
+
+def pick_recommenders(start: Grid, defaults: Sequence[str], key: str) -> list[Any]:
+    given = {one.name: one for one in start.entries if one.algorithm != FROM_PYTHON}
+    known = {name: Recommender.model_validate(name) for name in ALGORITHMS} | given
+    names = Names.of(list(known))
+    chosen = st.pills(
+        "Recommenders",
+        list(known),
+        selection_mode="multi",
+        default=list(given or defaults),
+        format_func=lambda name: plain(names[name]),
+        key=f"{key}-recommenders",
+    )
+    return [one for name, one in known.items() if name in chosen]
+
+
+def edit_parameters(chosen: list[Recommender], grid: Grid, for_counts: bool, key: str) -> list[Any]:
+    editable = [one for one in chosen if one.algorithm in ALGORITHMS and ALGORITHMS[one.algorithm].defaults]
+    names = Names.of([one.name for one in editable])
+    twice = st.multiselect(
+        "Enter a second time, with other values",
+        editable,
+        format_func=lambda one: names[one.name],
+        placeholder="None",
+        key=f"{key}-twice",
+    )
+    copies = [one.model_copy(update={"name": f"{names[one.name]} (2)"}) for one in twice]
+    edited: dict[str, Any] = {one.name: one for one in [*chosen, *copies]}
+    if editable:
+        labels = [*names.labels.values(), *(one.name for one in copies)]
+        for one, tab in zip([*editable, *copies], st.tabs([plain(label) for label in labels]), strict=True):
+            with tab:
+                edited[one.name] = _edit(one, grid, for_counts, f"{key}-{one.name}")
+    return list(edited.values())
+
+
+def _edit(recommender: Recommender, grid: Grid, for_counts: bool, key: str) -> dict[str, Any]:
+    """With tuning on, every parameter takes a list of values, and those with several are searched."""
+    usual = parameters(grid, recommender.model_copy(update={"parameters": {}}), for_counts)
+    space, columns, values = search_space(grid, recommender), st.columns(5), {}
+    for at, (name, value) in enumerate(parameters(grid, recommender, for_counts).items()):
+        column, own_key = columns[at % len(columns)], f"{key}-{name}-{usual[name]}"
+        if grid.tuning != "none":
+            text = column.text_input(
+                name,
+                ", ".join(map(str, space.get(name, [value]))),
+                key=f"{own_key}-search",
+                help="One value, or several to search.",
+            )
+            values[name] = [_typed(name, part.strip(), value) for part in text.split(",")]
+        elif isinstance(value, str):
+            values[name] = [column.selectbox(name, SIMILARITIES, SIMILARITIES.index(value), key=own_key)]
+        else:
+            values[name] = [
+                column.number_input(
+                    name, value=value, format="%g" if isinstance(value, float) else None, key=own_key
+                )
+            ]
+    fixed = {name: tried[0] for name, tried in values.items() if len(tried) == 1 and tried[0] != usual[name]}
+    search = (
+        {name: tried for name, tried in values.items() if len(tried) > 1} if grid.tuning != "none" else None
+    )
+    return recommender.model_dump() | {"parameters": fixed, "search": search}
+
+
+def _typed(name: str, text: str, like: Value) -> Value:
+    try:
+        return type(like)(text)
+    except ValueError:
+        raise InputError(
+            f"{name} takes values like {like}, with commas between them; “{text}” is not one."
+        ) from None
+
+
+def pick_own_model(grid: Grid, info: DatasetInfo, key: str) -> list[Any]:
+    if info.has_test:
+        st.markdown(
+            "Train your model on this dataset's training file, and give its **user, item, score** rows."
+        )
+    else:
+        st.markdown(
+            "Your model must not see the test rows. Download the splits, train on each `train` file, leave out the pairs "
+            "in its `exclude` file, and give **user, item, score, split** rows. Keep the filters and splits as they are."
+        )
+        download("Splits (zip)", lambda: _zipped_splits(grid), "splits.zip", type="secondary")
+    files: list[Path] = []
+    while file := pick_file(
+        "Another model's candidates" if files else "Candidates", f"{key}-candidates-{len(files)}"
+    ):
+        files.append(file)
+    return [{"file": str(file)} for file in files]
+
+
+def _zipped_splits(grid: Grid) -> bytes:
+    with TemporaryDirectory() as scratch:
+        folder = Path(scratch, "splits")
+        write_splits(grid, folder)
+        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()

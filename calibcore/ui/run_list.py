@@ -1,0 +1,104 @@
+"""The workspace's runs, and what can be done with each."""
+
+import time
+
+import streamlit as st
+
+from calibcore.runs.estimates import size
+from calibcore.runs.folder import RunFolder, all_folders
+from calibcore.runs.grid import Grid
+from calibcore.ui import url
+from calibcore.ui.access import is_read_only, may_use_paths
+from calibcore.ui.launching import STATE_COLOURS, show_status
+from calibcore.ui.showing import download
+from calibcore.ui.text import plain, showing_mistakes
+from calibcore.workspace import MAX_NAME_LENGTH, slug
+
+MAX_DOWNLOAD_BYTES = 10**9  # a download is held in the server's memory
+COPY_OF = "Copy of "
+
+
+def show_runs(most: int | None = None, with_actions: bool = True) -> None:
+    for folder in all_folders()[:most]:
+        grid, state = Grid.of(folder.manifest["grid"]), folder.status().state
+        with st.container(border=True, key=f"run-{folder.path.name}"):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.markdown(
+                    f"**{plain(folder.name)}** :{STATE_COLOURS[state]}-badge[{state}]  \n:gray[{_summary(folder, grid)}]",
+                    width="stretch",
+                )
+                if st.button("Open", key=f"open-{folder.path.name}", icon=":material/show_chart:"):
+                    url.go_to("curves", run=folder.name)
+                if with_actions:
+                    with st.popover("More", key=f"more-{folder.path.name}"):
+                        _actions(folder, grid, state)
+            if state != "finished":
+                _follow(folder, state)
+
+
+def _summary(folder: RunFolder, grid: Grid) -> str:
+    when = time.strftime("%d %b %Y, %H.%M", time.localtime(folder.manifest["created"]))
+    sample = [f"a sample of {grid.sample:,} users"] if grid.sample else []
+    parts = [
+        plain(grid.dataset),
+        f"{grid.preset} preset",
+        f"{grid.n_configurations:,} configurations × {grid.splits} split(s)",
+        *sample,
+        when,
+    ]
+    return " · ".join(parts)
+
+
+@st.fragment(run_every=1)
+def _follow(folder: RunFolder, shown: str) -> None:
+    if folder.status().state != shown:
+        st.rerun()
+    show_status(folder)
+
+
+def _actions(folder: RunFolder, grid: Grid, state: str) -> None:
+    key, stem = folder.path.name, slug(folder.name)
+    if state == "finished":
+        n_bytes = folder.file.stat().st_size
+        if n_bytes <= MAX_DOWNLOAD_BYTES:
+            download(
+                f"Run file ({size(n_bytes)})", folder.file.read_bytes, f"{stem}.duckdb", key=f"file-{key}"
+            )
+        else:
+            st.caption(
+                f"At {size(n_bytes)}, the run file is too large for a download. Copy it from the workspace."
+            )
+            if may_use_paths():
+                st.code(str(folder.file), language=None)
+    download(
+        "Settings (TOML)",
+        (grid if may_use_paths() else grid.without_paths()).to_toml,
+        f"{stem}.toml",
+        key=f"toml-{key}",
+    )
+    if is_read_only():
+        return
+    if st.button("Duplicate", key=f"copy-{key}", type="tertiary", icon=":material/content_copy:"):
+        url.go_to("runs", view="New run", start=COPY_OF + folder.name)
+    if st.button("Rename", key=f"rename-{key}", type="tertiary", icon=":material/edit:"):
+        _rename(folder)
+    if st.button("Delete", key=f"delete-{key}", type="tertiary", icon=":material/delete:"):
+        _delete(folder)
+
+
+@st.dialog("Rename the run")
+def _rename(folder: RunFolder) -> None:
+    with st.form("rename", border=False), showing_mistakes():
+        name = st.text_input("New name", folder.name, max_chars=MAX_NAME_LENGTH)
+        if st.form_submit_button("Save", type="primary"):
+            folder.rename(name)
+            st.rerun()
+
+
+@st.dialog("Delete the run?")
+def _delete(folder: RunFolder) -> None:
+    st.markdown(f"**{plain(folder.name)}** and all its results will be removed. This cannot be undone.")
+    with showing_mistakes():
+        if st.button("Delete for good", type="primary"):
+            folder.delete()
+            st.rerun()

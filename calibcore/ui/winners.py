@@ -1,0 +1,46 @@
+"""Each finished run's answers, side by side."""
+
+import pandas as pd
+import streamlit as st
+
+from calibcore.errors import InputError
+from calibcore.reports import sentences
+from calibcore.runs.folder import RunFolder, all_folders
+from calibcore.ui.current import deployment_of, ranking_of, results_of
+from calibcore.ui.showing import show_table, table_downloads
+
+
+def _answers(folder: RunFolder) -> dict[str, object]:
+    results = results_of(folder)
+    row: dict[str, object] = {
+        "dataset": results.grid.dataset,
+        "run": folder.name,
+        "preset": results.grid.preset,
+    }
+    try:
+        ranking, names = ranking_of(results), sentences.names_of(results)
+        row |= {
+            "winner": sentences.winner_name(ranking, names),
+            **ranking.iloc[0][["win_probability", "map", "mrmc"]],
+        }
+        return row | {
+            "to_deploy": names.configuration(*deployment_of(results).configuration),
+            "note": " ".join(sentences.caveats(results)),
+        }
+    except InputError as error:
+        return row | {"note": str(error)}
+
+
+def show_winners() -> None:
+    rows = [_answers(folder) for folder in all_folders() if folder.file.exists()]
+    if not rows:
+        st.info(
+            "Each dataset tends to have its own winner. Finish a run on two of them to see theirs side by side."
+        )
+        return
+    table = pd.DataFrame(rows).sort_values("dataset", kind="stable")
+    show_table(table, {"win_probability": st.column_config.NumberColumn("Wins in", format="percent")})
+    table_downloads(table, "winners")
+    st.caption(
+        "Each winner is that of its own run. Runs on different splits, or with different metrics, are never ranked together."
+    )

@@ -1,0 +1,77 @@
+"""Accuracy against calibration, a point per λ."""
+
+from functools import partial
+
+import streamlit as st
+
+from calibcore.calibration.weights import PERSONAL_WEIGHTS
+from calibcore.charts import curves
+from calibcore.charts.labels import METRIC_LABELS, divergence_label
+from calibcore.evaluation.names import METRICS
+from calibcore.reports import latex, sentences
+from calibcore.runs.results import Configuration
+from calibcore.ui import url
+from calibcore.ui.current import current_answer, open_results, pick_subset, run_footer
+from calibcore.ui.showing import show_chart, table_downloads
+from calibcore.ui.terms import TERMS, explain
+from calibcore.ui.text import plain
+from calibcore.ui.user_view import open_user
+
+TRADE_OFFS = {"MAP × MRMC": "mrmc", "MAP × MACE": "mace"}
+
+results = open_results("Curves", "Curves show what each λ gains in calibration and costs in accuracy.")
+names, grid, notes = sentences.names_of(results), results.grid, sentences.footnotes(results)
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    view = url.sections([*TRADE_OFFS, "Against λ", "Against position"], "plot")
+    if view not in TRADE_OFFS:
+        metric = url.choice("Metric", METRICS, "metric", format_func=METRIC_LABELS.__getitem__, width=160)
+    if view == "Against position":
+        weight = url.choice("λ", grid.weights, "at", "0.5", help=TERMS["λ"], width=110)
+    with st.popover("Filter", icon=":material/filter_list:"):
+        subset = pick_subset(results)
+    log = url.toggle("Log axes", "log", help="Points at 0 are left out.")
+    if view in TRADE_OFFS:
+        pareto = url.toggle(
+            "Pareto front",
+            "pareto",
+            True,
+            help="The grey band: the points of a panel that none beats on both axes.",
+        )
+
+table, star = results.curves(subset), ""
+if view in TRADE_OFFS:
+    metric, answer = TRADE_OFFS[view], current_answer(results)
+    marked = answer.configuration._asdict() | answer.means
+    chart = curves.trade_off_curves(table, names, "map", metric, log=log, pareto=pareto, answer=marked)
+    star = f"The lower right is best. The star is the configuration to deploy, {names.configuration(*answer.configuration)}. "
+elif view == "Against λ":
+    chart = curves.against_weight(table, names, metric, log=log)
+else:
+    positions = results.in_grid(subset, results.positions)
+    chart = curves.against_position(positions[positions["weight"] == weight], names, metric, log=log)
+
+if clicked := show_chart(
+    chart,
+    "curves",
+    clickable=True,
+    notes=notes,
+    more=partial(
+        table_downloads, table, "curves", partial(latex.means_latex, table, names, notes), inline=True
+    ),
+):
+    divergence = next(name for name in grid.divergences if divergence_label(name) == clicked["divergence"])
+    open_user(
+        Configuration(
+            names.name_of(clicked["recommender"]), clicked["tradeoff"], divergence, clicked["weight"]
+        )
+    )
+
+st.caption(
+    f"{plain(star)}Click a point for its users, or the legend for one recommender. Ctrl and scroll zooms, and a double click resets."
+)
+personal = [name for name in PERSONAL_WEIGHTS if name in grid.weights]
+explain("MAP", METRIC_LABELS[metric], "λ", *personal, "Trade-off")
+if personal:
+    st.caption(sentences.personal_weights(results, personal))
+run_footer(results)

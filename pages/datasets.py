@@ -1,0 +1,20 @@
+"""Look at a dataset, add one, or set the datasets' winners side by side."""
+
+import streamlit as st
+
+from calibcore.ui import url
+from calibcore.ui.access import is_read_only
+from calibcore.ui.dataset_view import show_dataset
+from calibcore.ui.importer import import_panel
+from calibcore.ui.winners import show_winners
+
+st.title("Datasets", anchor=False)
+section = url.sections(
+    ["Explore", *["Add a dataset"] * (not is_read_only()), "Winners side by side"], "section"
+)
+if section == "Explore":
+    show_dataset()
+elif section == "Winners side by side":
+    show_winners()
+elif name := import_panel():
+    url.go_to("datasets", section="Explore", dataset=name)

@@ -1,0 +1,32 @@
+"""The protocol's winner, the configuration to deploy, and the tables behind both."""
+
+import streamlit as st
+
+from calibcore.ui import ranking_tabs, url
+from calibcore.ui.answers import show_deployment, show_winner
+from calibcore.ui.current import open_results, pick_subset, ranking_of, run_footer
+from calibcore.ui.taking_away import take_away
+
+TABLES = {
+    "Ranked table": ranking_tabs.ranked_table,
+    "Heat tables": ranking_tabs.heat_tables,
+    "Uncertainty": ranking_tabs.uncertainty,
+    "Recommenders": ranking_tabs.recommenders,
+}
+
+results = open_results("Ranking", "The ranking names the best system, and the configuration to deploy.")
+with st.container(horizontal=True):
+    subset = pick_subset(results, with_weights=True)
+ranking = ranking_of(results, subset)
+
+left, right = st.columns(2, border=True)
+with left:
+    show_winner(results, subset, ranking)
+with right:
+    show_deployment(results, subset)
+
+if (detail := url.sections([*TABLES, "Export"], "detail")) in TABLES:
+    TABLES[detail](results, ranking)
+else:
+    take_away(results, subset)
+run_footer(results)

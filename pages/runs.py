@@ -1,0 +1,24 @@
+"""Launch, follow and manage runs."""
+
+import streamlit as st
+
+from calibcore.runs.folder import all_folders
+from calibcore.ui import url
+from calibcore.ui.access import is_read_only
+from calibcore.ui.launching import example_button
+from calibcore.ui.new_run import new_run, open_run_file
+from calibcore.ui.run_list import show_runs
+
+st.title("Runs", anchor=False)
+view = "Your runs" if is_read_only() else url.sections(["Your runs", "New run", "Open a run file"], "view")
+if view == "New run":
+    new_run()
+elif view == "Open a run file":
+    open_run_file()
+elif all_folders():
+    show_runs()
+else:
+    st.info(
+        "A run measures a grid of systems on one dataset. There are none yet.", icon=":material/lightbulb:"
+    )
+    example_button()

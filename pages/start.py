@@ -1,0 +1,49 @@
+"""What calibration is, the example, and recent runs."""
+
+import pandas as pd
+import streamlit as st
+
+from calibcore.charts.distributions import stacked_shares
+from calibcore.charts.images import specification
+from calibcore.runs.folder import all_folders
+from calibcore.runs.studies import EXAMPLE
+from calibcore.ui import url
+from calibcore.ui.launching import example_button
+from calibcore.ui.run_list import show_runs
+
+ILLUSTRATION = pd.DataFrame(
+    [[0.5, 0.3, 0.2], [1.0, 0.0, 0.0], [0.5, 0.3, 0.2]],
+    index=["What someone watches", "The most accurate list", "A calibrated list"],
+    columns=["Drama", "Comedy", "Sci-Fi"],
+)
+
+st.title("Compare calibrated recommenders", anchor=False)
+words, picture = st.columns([4, 5], gap="large", vertical_alignment="center")
+words.markdown(
+    "A recommender that chases accuracy fills its list with a user's main interest, and crowds out the rest. "
+    "A **calibrated** list keeps the mix of genres in the user's history, at some cost in accuracy. "
+    "calibcore measures that trade for hundreds of configurations, and tells you which to use."
+)
+picture.vega_lite_chart(
+    spec=specification(stacked_shares(ILLUSTRATION)),
+    alt="A calibrated list has the genre mix of the user's history",
+)
+
+with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    example_button()
+    st.page_link(
+        url.page("datasets"),
+        label="Use your own data",
+        icon=":material/upload:",
+        query_params={"section": "Add a dataset"},
+    )
+st.caption(
+    f"The example compares {EXAMPLE.n_configurations} configurations on the bundled MovieLens data: the 546 of da Silva "
+    "and Durão's paper, and the same with popularity, ALS and EASE."
+)
+
+st.header("Recent runs", anchor=False)
+if all_folders():
+    show_runs(most=4, with_actions=False)
+else:
+    st.caption("None yet. A run goes on if you close this tab, and its results stay here.")

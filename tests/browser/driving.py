@@ -1,0 +1,159 @@
+"""A dashboard on loopback, and a page in Chromium that waits for it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[2]
+LAPTOP = {"width": 1366, "height": 860}
+IDLE = "[data-testid=stApp][data-test-script-state=notRunning]"
+expect.set_options(timeout=30_000)
+
+
+def chromium_path():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def dashboard(home, *options, python=sys.executable):
+    """Yield the address. Without options it is the README's command, and with them `calibcore dashboard`."""
+    port = free_port()
+    if options:
+        command = ["calibcore", "dashboard", "--port", str(port), *options]
+    else:
+        command = [
+            "streamlit",
+            "run",
+            str(ROOT / "app.py"),
+            f"--server.port={port}",
+            "--server.headless=true",
+        ]
+    Path(home).mkdir(exist_ok=True)
+    with Path(home, f"server-{port}.log").open("w") as log:
+        environment = os.environ | {"CALIBCORE_HOME": str(home)}
+        server = subprocess.Popen([python, "-m", *command], env=environment, cwd=home, stdout=log, stderr=log)
+    try:
+        address = f"http://127.0.0.1:{port}"
+        for _ in range(600):
+            assert server.poll() is None, Path(log.name).read_text()
+            with suppress(OSError), urllib.request.urlopen(f"{address}/_stcore/health"):
+                break
+            time.sleep(0.1)
+        yield address
+    finally:
+        server.kill()
+        server.wait()
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=chromium_path(), args=["--disable-gpu", "--disable-quic"]
+        )
+        yield browser
+        browser.close()
+
+
+class Visitor:
+    def __init__(self, browser, address, scheme="light"):
+        self.address, self.scheme, self.requests = address, scheme, []
+        self.page = browser.new_context(viewport=LAPTOP, color_scheme=scheme).new_page()
+        self.page.on("request", lambda request: self.requests.append(request.url))
+
+    def settle(self):
+        """Wait until the app has been idle twice in a row, and check that it raised nothing."""
+        for _ in range(2):
+            self.page.wait_for_timeout(200)
+            self.page.wait_for_selector(IDLE, timeout=90_000)
+        assert not self.page.get_by_test_id("stException").all_inner_texts()
+
+    def open(self, path=""):
+        self.page.goto(f"{self.address}/{path}")
+        self.page.wait_for_selector("h1", timeout=90_000)
+        self.settle()
+
+    def go(self, title):
+        self.page.get_by_test_id("stTopNavLink").filter(has_text=title, visible=True).first.click()
+        self.settle()
+
+    def button(self, name):
+        return self.page.locator("button").filter(has=self.page.get_by_text(name, exact=True), visible=True)
+
+    def click(self, name, nth=0):
+        self.button(name).nth(nth).click()
+        self.settle()
+
+    def _box(self, kind, label):
+        return (
+            self.page.get_by_test_id(kind)
+            .filter(has=self.page.get_by_text(label, exact=True), visible=True)
+            .first
+        )
+
+    def choose(self, label, option, kind="stSelectbox"):
+        box = self._box(kind, label).get_by_role("combobox")
+        box.click()
+        box.fill(option)
+        self.page.get_by_role("option", name=option, exact=True).click()
+        if kind == "stMultiSelect":
+            self.page.keyboard.press("Escape")
+        self.settle()
+
+    def type(self, label, text):
+        box = self.page.get_by_label(label, exact=True).filter(visible=True).first
+        box.fill(str(text))
+        box.press("Enter")
+        self.settle()
+
+    def upload(self, label, path):
+        self._box("stFileUploader", label).locator("input").set_input_files(path)
+        self.page.wait_for_timeout(500)
+        self.settle()
+
+    def expand(self, title):
+        self.page.locator("summary").filter(has_text=title).click()
+        self.page.wait_for_timeout(600)
+
+    def download(self, name, nth=0):
+        with self.page.expect_download(timeout=90_000) as event:
+            self.button(name).nth(nth).click()
+        return Path(event.value.path()).read_bytes()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible(timeout=120_000)
+
+    def text(self):
+        return self.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
+
+    def click_first_row(self, nth):
+        table = self.page.get_by_test_id("stDataFrame").nth(nth)
+        table.scroll_into_view_if_needed()
+        table.hover(position={"x": 40, "y": 50})
+        self.page.wait_for_timeout(300)
+        table.click(position={"x": 40, "y": 50}, delay=60)
+        self.settle()
+
+    def shoot(self, name, height=LAPTOP["height"]):
+        """Only if $CALIBCORE_SCREENSHOTS names a folder."""
+        if folder := os.environ.get("CALIBCORE_SCREENSHOTS"):
+            self.page.set_viewport_size(LAPTOP | {"height": height})
+            self.page.mouse.move(0, 400)
+            self.page.wait_for_timeout(1200)
+            self.page.screenshot(path=Path(folder, f"{name}-{self.scheme}.png"))
+            self.page.set_viewport_size(LAPTOP)
