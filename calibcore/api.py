@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -33,7 +33,7 @@ from calibcore.runs.starting import add_run_file, assess, create_run, same_run
 from calibcore.runs.tables import Narrowing, batches
 from calibcore.workspace import checked_name, write_text
 
-Table = pd.DataFrame | Path | str
+Table: TypeAlias = pd.DataFrame | Path | str
 
 
 class Run:

@@ -17,4 +17,4 @@ if section == "Explore":
 elif section == "Winners side by side":
     show_winners()
 elif name := import_panel():
-    url.go_to("datasets", section="Explore", dataset=name)
+    url.go_to("datasets", dataset=name)

@@ -171,7 +171,7 @@ class Calibrator:
         picks = rerank(problem, [settings.calibration], self._divergences)[:, 0]
         rows, positions = np.nonzero(picks != NO_PICK)
         places = np.where(
-            problem.target.any(axis=1)[rows], picks[rows, positions], positions
+            problem.target.sum(axis=1)[rows] > 0, picks[rows, positions], positions
         )  # no history, no change
         return positions, arranged.entries[candidates.start[rows] + places]
 

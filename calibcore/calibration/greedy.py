@@ -14,6 +14,7 @@ from calibcore.ragged import Array
 TIE = 1e-9
 BIAS_DAMPING = 0.01
 NO_PICK = -1
+_SHARE_KINDS = 63  # shares are told apart at this resolution when looking for an equal slot
 
 
 class Problem(NamedTuple):
@@ -45,6 +46,7 @@ class _Slots(NamedTuple):
     q: Array
     term: Array
     change: Array
+    latest: Array  # the last slot made for each kind of share
 
 
 class _Candidates(NamedTuple):
@@ -58,6 +60,7 @@ class _Candidates(NamedTuple):
     group_total: Array
     entry_candidate: Array  # an entry for each class of each candidate
     entry_slot: Array
+    entry_share: Array
     total: Array
     divergence: Array
     value: Array
@@ -76,9 +79,10 @@ def select(
     picks = np.full((n_users, n_configurations, len(problem.position_weight)), NO_PICK, np.int16)
     slots, candidates = _allocate(problem)
     branches = np.empty((3, n_configurations), np.int64)
-    cursor = np.empty(problem.target.shape[1], np.int64)
+    ends = np.empty(problem.target.shape[1], np.uint32)
     for user in range(n_users):
-        sizes = _lay_out(problem, user, slots, candidates, cursor)
+        n_entries, n_groups = _list_entries(problem, user, candidates, ends)
+        sizes = _assign_slots(problem, user, slots, candidates, ends, n_groups), n_entries, n_groups
         _select_for_user(
             problem, user, slots, candidates, sizes, weights, logarithmic, divergence, branches, picks, trace
         )
@@ -101,21 +105,21 @@ def _allocate(problem: Problem) -> tuple[_Slots, _Candidates]:
     s, c = np.zeros((8, n_slots)), np.zeros((8, padded(depth) + LANES))
     entries = np.zeros((2, n_entries), np.uint32)
     start, resting = np.zeros(n_classes + 1, np.uint32), np.zeros(n_slots, np.uint32)
-    group = np.zeros(padded(depth), np.uint32)
+    group, latest = np.zeros(padded(depth), np.uint32), np.zeros(_SHARE_KINDS + 1, np.uint32)
     return (
-        _Slots(start, s[0], s[1], s[2], resting, s[3], s[4], s[5], s[6], s[7]),
-        _Candidates(c[0], c[1], c[2], group, c[3], c[4], entries[0], entries[1], c[5], c[6], c[7]),
+        _Slots(start, s[0], s[1], s[2], resting, s[3], s[4], s[5], s[6], s[7], latest),
+        _Candidates(
+            c[0], c[1], c[2], group, c[3], c[4], entries[0], entries[1], np.zeros(n_entries), c[5], c[6], c[7]
+        ),
     )
 
 
 @inner
-def _lay_out(
-    problem: Problem, user: int, slots: _Slots, candidates: _Candidates, cursor: Array
-) -> tuple[int, int, int]:
-    """Fill in a user's slots and entries; return the numbers of slots, entries and groups."""
+def _list_entries(problem: Problem, user: int, candidates: _Candidates, ends: Array) -> tuple[int, int]:
+    """Sort a user's entries by class, leaving each class's end in `ends`; return the numbers of entries and groups."""
     first, n = problem.start[user], problem.start[user + 1] - problem.start[user]
-    n_classes, n_groups = len(cursor), 0
-    cursor[:] = 0
+    n_groups = n_entries = 0
+    ends[:] = 0
     for candidate in range(n):
         at = first + candidate
         candidates.score[candidate], candidates.bias[candidate] = problem.score[at], problem.bias[at]
@@ -124,44 +128,61 @@ def _lay_out(
             candidates.group_whole[n_groups] = whole
             n_groups += 1
         candidates.group[candidate] = n_groups - 1
-        for entry in range(problem.class_start[problem.item[at]], problem.class_start[problem.item[at] + 1]):
-            cursor[problem.class_index[entry]] += 1
-
-    n_entries = 0
-    for g in range(n_classes):
-        cursor[g], n_entries = n_entries, n_entries + cursor[g]
+        for entry in _entries_of(problem, at):
+            ends[np.uint32(problem.class_index[entry])] += 1
+    for g in range(len(ends)):
+        ends[g], n_entries = n_entries, n_entries + ends[g]
     for candidate in range(n):
-        item = problem.item[first + candidate]
-        for entry in range(problem.class_start[item], problem.class_start[item + 1]):
-            g = problem.class_index[entry]
-            candidates.entry_candidate[cursor[g]] = candidate
-            slots.change[cursor[g]] = problem.class_share[entry]  # borrowed until the first evaluation
-            cursor[g] += 1
+        for entry in _entries_of(problem, first + candidate):
+            g = np.uint32(problem.class_index[entry])
+            candidates.entry_candidate[ends[g]], candidates.entry_share[ends[g]] = (
+                candidate,
+                problem.class_share[entry],
+            )
+            ends[g] += 1
+    return n_entries, n_groups
 
+
+@inner
+def _entries_of(problem: Problem, at: int) -> range:
+    item = np.uint32(problem.item[at])
+    return range(np.uint64(problem.class_start[item]), np.uint64(problem.class_start[item + 1]))
+
+
+@inner
+def _assign_slots(
+    problem: Problem, user: int, slots: _Slots, candidates: _Candidates, ends: Array, n_groups: int
+) -> int:
+    """Entries of a class that add the same amounts share a slot. Returns the number of slots."""
     n_slots = 0
-    for g in range(n_classes):
+    slots.latest[:] = 0
+    for g in range(len(ends)):
         slots.start[g] = base = n_slots
         for group in range(n_groups):
-            slots.added_part[n_slots], slots.added_whole[n_slots] = 0.0, candidates.group_whole[group]
-            slots.target[n_slots], slots.resting[n_slots] = problem.target[user, g], n_slots
+            _describe(slots, n_slots, problem.target[user, g], 0.0, candidates.group_whole[group], n_slots)
             n_slots += 1
-        alike = n_slots  # from here on, slots are for items of one weight
-        for entry in range(cursor[g - 1] if g else 0, cursor[g]):
-            candidate = candidates.entry_candidate[entry]
-            weight = problem.weight[first + candidate]
-            part = weight * slots.change[entry]
-            if slots.added_whole[n_slots - 1] != weight:
-                alike = n_slots
-            slots.added_part[n_slots], slots.added_whole[n_slots] = part, weight
-            slots.target[n_slots] = problem.target[user, g]
-            slots.resting[n_slots] = base + candidates.group[candidate]
-            slot = alike
-            while slots.added_part[slot] != part:
-                slot += 1
-            candidates.entry_slot[entry] = slot
-            n_slots += slot == n_slots
-    slots.start[n_classes] = n_slots
-    return n_slots, n_entries, n_groups
+        for entry in range(ends[g - 1] if g else np.uint32(0), ends[g]):
+            candidate, share = candidates.entry_candidate[entry], candidates.entry_share[entry]
+            weight, kind = problem.weight[problem.start[user] + candidate], np.uint32(min(share, 1.0) * _SHARE_KINDS)
+            resting, slot = base + candidates.group[candidate], slots.latest[kind]
+            _describe(slots, n_slots, problem.target[user, g], weight * share, weight, resting)
+            is_same = (slots.added_part[slot] == weight * share) & (slots.added_whole[slot] == weight)
+            is_new = not (is_same & (slots.resting[slot] == resting) & (slot > resting))
+            candidates.entry_slot[entry] = slots.latest[kind] = n_slots if is_new else slot
+            n_slots += is_new
+    slots.start[len(ends)] = n_slots
+    return n_slots
+
+
+@inner
+def _describe(slots: _Slots, slot: int, target: float, part: float, whole: float, resting: int) -> None:
+    at = np.uint64(slot)
+    slots.target[at], slots.added_part[at], slots.added_whole[at], slots.resting[at] = (
+        target,
+        part,
+        whole,
+        resting,
+    )
 
 
 @inner
@@ -199,8 +220,10 @@ def _select_for_user(
                 n_staying = 0
                 for member in range(n_members):
                     one = members[member]
-                    _trade_off(candidates, n, weights[user, one], logarithmic[one], relevance, position)
-                    pick = picks[user, one, position] = _earliest_best(candidates.value, n)
+                    best = _trade_off(
+                        candidates, n, weights[user, one], logarithmic[one], relevance, position
+                    )
+                    pick = picks[user, one, position] = _earliest_best(candidates.value, n, best)
                     resumes_at[one] = position + 1
                     branch[one] = 1 + (leader * length + position) * n + pick
                     members[n_staying] = one
@@ -209,6 +232,8 @@ def _select_for_user(
                 for candidate in range(n if len(trace) else 0):
                     trace[position, 0, candidate] = candidates.divergence[candidate]
                     trace[position, 1, candidate] = candidates.value[candidate]
+            if position == length - 1:
+                break
             pick = picks[user, leader, position]
             relevance += candidates.score[pick]
             candidates.barrier[pick] = -np.inf
@@ -226,14 +251,15 @@ def _clear(slots: _Slots, candidates: _Candidates, n_slots: int, n: int) -> None
 @inner
 def _append(problem: Problem, at: int, position: int, slots: _Slots) -> float:
     """Add an item to the list; return the weight that it adds below the line of every class."""
-    weight, item = problem.weight[at] * problem.position_weight[position], problem.item[at]
-    own = weight if problem.per_class else 0.0
-    for entry in range(problem.class_start[item], problem.class_start[item + 1]):
-        g, part = problem.class_index[entry], weight * problem.class_share[entry]
-        for slot in range(np.uint64(slots.start[g]), np.uint64(slots.start[g + 1])):
+    weight = problem.weight[at] * problem.position_weight[position]
+    for entry in _entries_of(problem, at):
+        g, part = np.uint32(problem.class_index[entry]), weight * problem.class_share[entry]
+        first, end = np.uint64(slots.start[g]), np.uint64(slots.start[g + 1])
+        for slot in range(first, end):
             slots.part[slot] += part
-            slots.whole[slot] += own
-    return weight - own
+        for slot in range(first, end if problem.per_class else first):
+            slots.whole[slot] += weight
+    return 0.0 if problem.per_class else weight
 
 
 @inner
@@ -274,24 +300,25 @@ def _evaluate(
 @inner
 def _trade_off(
     candidates: _Candidates, n: int, weight: float, logarithmic: bool, relevance: float, position: int
-) -> None:
+) -> float:
     """LIN = (1 − λ)·Σ score − λ·F, and LOG = sign(LIN)·log₂(|LIN| + 1) + Σ bias/(0.01 + |L|).
 
     The bias of the items already listed is the same for every candidate, so it is left out.
+    Returns the highest value.
     """
     per_item = 1 / (BIAS_DAMPING + position + 1)
+    best = -np.inf
     for at in range(padded(n)):
         value = (1 - weight) * (relevance + candidates.score[at]) - weight * candidates.divergence[at]
         if logarithmic:
             value = np.copysign(log2(abs(value) + 1), value) + candidates.bias[at] * per_item
-        candidates.value[at] = value + candidates.barrier[at]
+        candidates.value[at] = value = value + candidates.barrier[at]
+        best = larger(best, value)
+    return best
 
 
 @inner
-def _earliest_best(value: Array, n: int) -> int:
-    best = -np.inf
-    for at in range(padded(n)):
-        best = larger(best, value[at])
+def _earliest_best(value: Array, n: int, best: float) -> int:
     earliest = n - 1
     for at in range(padded(n)):
         earliest = min(earliest, at if value[at] >= best - TIE else n)

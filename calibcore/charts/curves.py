@@ -11,7 +11,7 @@ from calibcore.charts.encodings import CLICKED, faded_unless, legend_filter, met
 from calibcore.charts.labels import METRIC_LABELS, NEUTRAL, Names
 from calibcore.evaluation.names import CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS
 
-_TOTAL_WIDTH, _PANEL_HEIGHT = 1020, 250
+_TOTAL_WIDTH, _PANEL_HEIGHT = 1080, 235
 _CONSTANT = "constant λ"
 _STAR = "M0,-1L.29,-.4L.95,-.31L.48,.15L.59,.81L0,.5L-.59,.81L-.48,.15L-.95,-.31L-.29,-.4Z"
 
@@ -50,12 +50,13 @@ def trade_off_curves(
     if log:
         points = points[(points[x] > 0) & (points[y] > 0)]
     scale = alt.Scale(type="log" if log else "linear", zero=False, padding=12, nice=False)
-    axes = {
-        "x": alt.X(f"{x}:Q", title=metric_title(x), scale=scale, axis=alt.Axis(tickCount=5)),
-        "y": alt.Y(f"{y}:Q", title=metric_title(y), scale=scale, axis=alt.Axis(tickCount=5)),
-    }
-    base = alt.Chart().encode(**axes)
-    front = base.transform_filter("datum.front").mark_line(color=NEUTRAL, strokeDash=[4, 3], strokeWidth=1.5)
+    base = alt.Chart().encode(
+        x=alt.X(f"{x}:Q", title=metric_title(x), scale=scale, axis=alt.Axis(tickCount=5)),
+        y=alt.Y(f"{y}:Q", title=metric_title(y), scale=scale, axis=alt.Axis(tickCount=5)),
+    )
+    front = base.transform_filter("datum.front").mark_line(
+        color=NEUTRAL, strokeWidth=11, opacity=0.22, strokeCap="round", strokeJoin="round"
+    )
     star = base.transform_filter("datum.answer").mark_point(
         shape=_STAR, size=520, strokeWidth=2, color="#e0245e", opacity=1
     )
@@ -147,7 +148,7 @@ def _panels(
     )
     dots = base.mark_point(filled=True, cursor="pointer").encode(
         shape=shape.legend(
-            orient="bottom",
+            orient="top",
             title=None,
             values=[one for one in kinds if one in set(kind)],
             symbolFillColor=NEUTRAL,

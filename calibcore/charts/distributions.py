@@ -25,7 +25,7 @@ def genre_bars(genres: pd.DataFrame, are_shares: bool = True) -> alt.Chart:
     )
     series, number = list(_SERIES.values()), ".0%" if are_shares else ".2f"
     return (
-        alt.Chart(table, height=280)
+        alt.Chart(table, height=300)
         .mark_bar()
         .encode(
             x=alt.X(

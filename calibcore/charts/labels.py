@@ -25,7 +25,7 @@ METRIC_LABELS = {
     "cmc": "CMC",
     "score": "Score",
 }
-# The first ten are Petroff's colours for colour-blind readers; the rest are from Tol's and Okabe and Ito's sets.
+# From Petroff's, Tol's, and Okabe and Ito's sets for colour-blind readers, in the registry's order.
 _COLOURS = (
     *(
         "#ffa90e",
@@ -37,9 +37,9 @@ _COLOURS = (
         "#94a4a2",
         "#717581",
         "#832db6",
-        "#e76300",
+        "#009e73",
     ),
-    *("#009e73", "#cc79a7", "#6a6ad6", "#ee3377", "#117733", "#999933", "#44aa99", "#aa4499"),
+    *("#e76300", "#cc79a7", "#6a6ad6", "#ee3377", "#117733", "#999933", "#44aa99", "#aa4499"),
 )
 TARGET, BEFORE, AFTER = "#8d96a0", "#e69f00", "#2f7fd0"
 NEUTRAL = "#808495"  # legible on light and dark

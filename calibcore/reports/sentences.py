@@ -144,12 +144,12 @@ def users_measured(results: Results) -> str:
 
 def personal_weights(results: Results, names: list[str]) -> str:
     """The values that VAR and CGR took."""
-    spans = [(name, *results.measured[name.lower()].quantile([0, 1, 0.5])) for name in names]
-    return (
-        "Here "
-        + listed(["{} ran from {:.3f} to {:.3f} (median {:.3f})".format(*span) for span in spans])
-        + "."
-    )
+    taken = {name: results.measured[name.lower()] for name in names}
+    spans = [
+        f"{name} ran from {each.min():.3f} to {each.max():.3f} (median {each.median():.3f})"
+        for name, each in taken.items()
+    ]
+    return f"Here {listed(spans)}."
 
 
 def methods(results: Results) -> str:

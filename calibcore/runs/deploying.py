@@ -34,12 +34,14 @@ class Deployment:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
-        values = {name: Configuration.of(stored[name]) for name in ("configuration", "reference")}
-        return cls(
-            **stored
-            | values
-            | {"constraint": Constraint(**stored["constraint"]), "effects": pd.DataFrame(stored["effects"])}
-        )
+        values: dict[str, Any] = {
+            name: Configuration.of(stored[name]) for name in ("configuration", "reference")
+        }
+        values |= {
+            "constraint": Constraint(**stored["constraint"]),
+            "effects": pd.DataFrame(stored["effects"]),
+        }
+        return cls(**stored | values)
 
 
 def calibration_metric(grid: Grid) -> str:

@@ -72,7 +72,7 @@ class RunFolder:
         if self.file.exists():
             return Status("finished", Progress(share=1.0))
         noted = noted if is_alive else self.noted()  # it may have stopped, and said why, in between
-        state = "running" if is_alive else noted.get("state", "interrupted")
+        state: State = "running" if is_alive else noted.get("state", "interrupted")
         return Status(state, Progress(**noted.get("progress", {})), noted.get("error", ""))
 
     def _is_locked(self) -> bool:

@@ -157,9 +157,7 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
             note=matched.note,
         )
         notes.append(f" {name}: {matched.note}")
-    left_out = pd.Series(
-        np.select(list(reasons.values()), np.array(list(reasons), dtype=object), None), dtype="str"
-    )
+    left_out = pd.Series(np.select(list(reasons.values()), list(reasons), "")).replace("", None)
     if left_out.notna().all():
         counts = ", ".join(f"{count:,} with {reason}" for reason, count in left_out.value_counts().items())
         raise InputError(f"No user can be measured: {counts}.{''.join(notes)}")

@@ -25,7 +25,7 @@ from calibcore.runs.loading import load_items
 from calibcore.runs.store import Store, flat
 
 
-def _spelled(field: str, value: float | str) -> str:
+def _spelled(field: str, value: Any) -> str:
     if field == "weight":
         try:
             return weight_name(value)

@@ -33,14 +33,10 @@ class _Inputs:
             choices = get_args(field.annotation)
             self.values[name] = st.selectbox(label, choices, choices.index(value), key=key, **options)
         else:
-            limits = {
-                "min_value": getattr(rule, "ge", None) for rule in field.metadata if hasattr(rule, "ge")
-            }
             kind = float if isinstance(value, float) else int
-            limits = {bound: kind(limit) for bound, limit in limits.items()} | (
-                {"format": "%g"} if kind is float else {}
-            )
-            self.values[name] = st.number_input(label, value=value, key=key, **limits | options)
+            least = next((kind(rule.ge) for rule in field.metadata if hasattr(rule, "ge")), None)
+            options |= {"min_value": least, "format": "%g" if kind is float else None}
+            self.values[name] = st.number_input(label, value=value, key=key, **options)
         return self.values[name]
 
 

@@ -15,7 +15,7 @@ from calibcore.runs.starting import add_run_file, assess, start_detached
 from calibcore.runs.studies import EXAMPLE, STUDIES, study_title
 from calibcore.ui import url
 from calibcore.ui.access import may_use_paths
-from calibcore.ui.data import plan_of
+from calibcore.ui.data import FILTERS, plan_of
 from calibcore.ui.files import pick_file
 from calibcore.ui.grid_form import grid_form
 from calibcore.ui.run_list import COPY_OF
@@ -35,22 +35,18 @@ def new_run() -> None:
     points, installed = _starting_points(), {info.name: info for info in library.installed()}
     top, below = st.container(horizontal=True), st.container()
     with top:
-        origin = url.choice("Start from", list(points), "start")
+        origin = url.choice("Start from", list(points), "start", resets=["dataset", *FILTERS])
     start = points[origin]
     if origin == _TOML:
         with below:
             if not (path := pick_file("Grid (TOML)", "grid-file")):
                 return
         start = Grid.from_toml(path)
-    wanted_filters = st.session_state.get("wanted_filters", {})
-    key = digest(origin, start and start.to_toml(), wanted_filters)
+    start = start or Grid()
+    key = digest(origin, start.to_toml())
     with top:
-        if start is None:
-            name = url.choice("Dataset", list(installed), "dataset", width=260)
-            start = Grid.of({"dataset": name, **wanted_filters.get(name, {})})
-        else:
-            at = list(installed).index(start.dataset) if start.dataset in installed else None
-            name = st.selectbox("Dataset", list(installed), at, key=f"{key}-dataset", width=260)
+        datasets = list(dict.fromkeys([start.dataset, *installed]))
+        name = url.choice("Dataset", datasets, "dataset", resets=FILTERS, width=260)
         preset = st.segmented_control(
             "Preset",
             list(PRESETS),
@@ -59,7 +55,7 @@ def new_run() -> None:
             help=TERMS["Preset"],
             key=f"{key}-preset",
         )
-    if name is None:
+    if name not in installed:
         st.info(
             f"This grid is for {plain(start.dataset)}, which is not in the workspace. Add it, or choose another dataset."
         )
@@ -67,7 +63,7 @@ def new_run() -> None:
             url.go_to("datasets", section="Add a dataset")
         return
     if name != start.dataset:  # filters that suit one dataset seldom suit another
-        start = start.changed(dataset=name, min_rating=None, min_user=None, min_item=None)
+        start = start.changed(dataset=name, **dict.fromkeys(FILTERS))
     settings = grid_form(start, installed[name], preset, key)
     if empty := [
         field for field in ("recommenders", "tradeoffs", "divergences", "weights") if not settings[field]
@@ -103,7 +99,8 @@ def _launch(grid: Grid, key: str) -> None:
         )
         is_clicked = st.button("Launch", type="primary", icon=":material/play_arrow:")
     if is_clicked:
-        url.go_to("runs", view="Your runs", run=start_detached(workspace.checked_name(name), plan).name)
+        st.session_state["run"] = start_detached(workspace.checked_name(name), plan).name
+        url.go_to("runs")
 
 
 def open_run_file() -> None:

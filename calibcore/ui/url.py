@@ -30,8 +30,8 @@ def change(**selection: str) -> NoReturn:
 @contextmanager
 def keeping_selection(page_title: str) -> Iterator[None]:
     """Write the defaults that a page fell back on in one go: each write is a step in the browser's history."""
-    st.session_state["_page"], pinned = page_title, {}
-    st.session_state["_pinned"] = pinned
+    pinned: dict[str, list[str]] = {}
+    st.session_state.update(_page=page_title, _pinned=pinned)
     yield
     if changed := {key: texts for key, texts in pinned.items() if texts != st.query_params.get_all(key)}:
         st.query_params.update(changed)
