@@ -1,0 +1,1 @@
+"""calibcore's benchmarks: `python -m benchmarks --help`."""

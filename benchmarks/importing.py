@@ -1,4 +1,4 @@
-"""Time and peak memory of importing, each in a fresh process. Run `python -m benchmarks.importing`."""
+"""Time and peak memory of importing, each in a fresh process."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,12 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from benchmarks.timing import ML_1M, Row
 from calibcore.datasets import library
 from calibcore.datasets.source import Source
 from calibcore.ragged import Array
 
 ROOT = Path(__file__).parent.parent
-ML_1M = Path(os.environ.get("CALIBCORE_ML_1M", ROOT / "../shared/data/ml-1m.zip"))
 ROWS_PER_BLOCK = 1_000_000
 
 
@@ -67,22 +68,19 @@ def _in_child(*arguments: str, home: str) -> Any:
     return json.loads(subprocess.check_output(command, cwd=ROOT, env=environment))
 
 
-def measure() -> list[dict[str, Any]]:
+def importing() -> Iterator[Row]:
     """ML-1M is left out unless its archive is at `$CALIBCORE_ML_1M`, since it may not be redistributed."""
     cases = [("Import ML-1M", "", "2 s")] if ML_1M.exists() else []
     cases += [
         ("Import a 20M-row CSV (synthetic)", ratings_csv.__name__, "20 s, 3 GB"),
         ("Import 48M triplets (synthetic)", triplets.__name__, "6 GB"),
     ]
-    results = []
     for work, maker, target in cases:
         with TemporaryDirectory() as folder:
             # Files are made in a child too: a process inherits its parent's peak memory.
             files = _in_child(maker, folder, home=folder) if maker else {"ratings": str(ML_1M)}
-            results.append(
-                {"work": work, **_in_child("add", json.dumps(files), home=folder), "target": target}
-            )
-    return results
+            used = _in_child("add", json.dumps(files), home=folder)
+        yield work, f"{used['seconds']:.1f} s, {used['peak_gb']:.2f} GB", target
 
 
 def _timed_import(files: str) -> dict[str, float]:
@@ -101,5 +99,3 @@ if __name__ == "__main__":
         case [maker, folder]:
             made = ratings_csv(Path(folder)) if maker == ratings_csv.__name__ else triplets(Path(folder))
             print(json.dumps(made, default=str))
-        case _:
-            print(json.dumps(measure(), indent=2))

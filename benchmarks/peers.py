@@ -55,7 +55,9 @@ def warprec_microseconds(profiles: Ragged, candidates: Ragged, items: Items, lis
     return min(seconds) / n_users * 1e6
 
 
-def surprise_seconds(algorithm: Any, trainset: Any, depth: int, n_timed_users: int = 12) -> float:
+def surprise_seconds(
+    algorithm: Any, trainset: Any, depth: int, fit_repeats: int, n_timed_users: int = 12
+) -> float:
     """CPU seconds to fit, and to `predict` every unseen item; the latter is scaled up from a few users."""
     began = time.process_time()
     algorithm.fit(trainset)
@@ -64,4 +66,4 @@ def surprise_seconds(algorithm: Any, trainset: Any, depth: int, n_timed_users: i
         seen, raw = {item for item, _ in trainset.ur[user]}, trainset.to_raw_uid(user)
         unseen = (trainset.to_raw_iid(item) for item in trainset.all_items() if item not in seen)
         sorted(algorithm.predict(raw, item).est for item in unseen)[-depth:]
-    return fitted - began + (time.process_time() - fitted) * trainset.n_users / n_timed_users
+    return (fitted - began) * fit_repeats + (time.process_time() - fitted) * trainset.n_users / n_timed_users

@@ -163,7 +163,10 @@ def _assign_slots(
             n_slots += 1
         for entry in range(ends[g - 1] if g else np.uint32(0), ends[g]):
             candidate, share = candidates.entry_candidate[entry], candidates.entry_share[entry]
-            weight, kind = problem.weight[problem.start[user] + candidate], np.uint32(min(share, 1.0) * _SHARE_KINDS)
+            weight, kind = (
+                problem.weight[problem.start[user] + candidate],
+                np.uint32(min(share, 1.0) * _SHARE_KINDS),
+            )
             resting, slot = base + candidates.group[candidate], slots.latest[kind]
             _describe(slots, n_slots, problem.target[user, g], weight * share, weight, resting)
             is_same = (slots.added_part[slot] == weight * share) & (slots.added_whole[slot] == weight)

@@ -206,7 +206,7 @@ class Results:
     def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
         """Add the columns that say when a result is not what it seems."""
         if "recommender" in table:
-            table = table.assign(warning=table["recommender"].map(self.warnings).fillna("").astype(str))
+            table = table.assign(warning=table["recommender"].map(lambda name: self.warnings.get(name, "")))
         return table.assign(**self.labels).reset_index(drop=True)
 
     @property

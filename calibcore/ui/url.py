@@ -31,6 +31,8 @@ def change(**selection: str) -> NoReturn:
 def keeping_selection(page_title: str) -> Iterator[None]:
     """Write the defaults that a page fell back on in one go: each write is a step in the browser's history."""
     pinned: dict[str, list[str]] = {}
+    if "run" in st.query_params:  # the result pages keep to one run
+        st.session_state["run"] = st.query_params["run"]
     st.session_state.update(_page=page_title, _pinned=pinned)
     yield
     if changed := {key: texts for key, texts in pinned.items() if texts != st.query_params.get_all(key)}:

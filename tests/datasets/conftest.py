@@ -1,11 +1,6 @@
 import pytest
 
 
-@pytest.fixture(autouse=True)
-def empty_workspace(tmp_path, monkeypatch):
-    monkeypatch.setenv("CALIBCORE_HOME", str(tmp_path / "home"))
-
-
 @pytest.fixture
 def write(tmp_path):
     def write_file(name, content):

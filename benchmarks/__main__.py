@@ -1,0 +1,36 @@
+"""Print calibcore's timings as Markdown tables."""
+
+import argparse
+import os
+from tempfile import TemporaryDirectory
+
+from benchmarks import importing, kernels, pages, runs, serving
+
+
+def main() -> None:
+    usual = (
+        kernels.reranking,
+        kernels.recommenders,
+        runs.runs,
+        runs.unusual,
+        runs.study,
+        serving.serving,
+        importing.importing,
+    )
+    large = (runs.ml_20m, runs.taste_profile)
+    parts = {part.__name__: part for part in (*usual, *large, pages.pages)}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (default: all)")
+    parser.add_argument("--workspace", help="keep the runs here, and not in a temporary folder")
+    args = parser.parse_args()
+    if unknown := set(args.parts) - set(parts):
+        parser.error(f"there is no part {unknown.pop()}")
+    with TemporaryDirectory() as scratch:
+        os.environ["CALIBCORE_HOME"] = args.workspace or scratch
+        for name in args.parts or parts:
+            print(f"\n### {name}\n\n| work | measured | target |\n|---|---|---|")
+            for row in parts[name]():
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+main()

@@ -1,0 +1,93 @@
+"""Re-ranking against WarpRec and the recommenders against Surprise, each on one thread."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.timing import Row, best_seconds, ml_1m
+from calibcore.calibration.items import Items, item_biases
+from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.datasets.splitting import Split
+from calibcore.ragged import Ragged
+from calibcore.recommenders.candidates import Recipe, find_candidates
+from calibcore.recommenders.registry import ALGORITHMS, PAPER_SEVEN
+from calibcore.recommenders.training import Training
+from calibcore.runs.grid import Grid
+from calibcore.runs.loading import Cohort
+from calibcore.runs.planning import Plan, make_plan
+from calibcore.runs.units import compile_recommenders, divergences_of, evaluate
+from tests.oracle import surprise_algorithm, surprise_trainset
+
+
+@cache
+def _plan() -> tuple[Plan, Split]:
+    plan = make_plan(Grid.of({"dataset": ml_1m()}))
+    return plan, plan.split(1)
+
+
+def _candidates(name: str, preset: str = "standard") -> Ragged:
+    split, algorithm, is_paper = _plan()[1], ALGORITHMS[name], preset == "paper"
+    recipe = Recipe(
+        partial(algorithm.fit, **algorithm.defaults),
+        algorithm.predicts_ratings,
+        0,
+        100,
+        is_paper,
+        not is_paper,
+    )
+    return find_candidates(recipe, split.train, split.users, split.train.take(split.users), 10).candidates
+
+
+def reranking() -> Iterator[Row]:
+    (plan, split), one = _plan(), [Calibration("LIN", "KL", "0.5")]
+    dataset, profiles = plan.dataset, split.train.take(split.users)
+    for name in ("svdpp", "ease"):
+        for preset in ("standard", "paper"):
+            grid, candidates = Grid.of({"preset": preset}), _candidates(name, preset)
+            biases = item_biases(split.train, split.n_items, preset == "standard")
+            items = Items(dataset.class_names, dataset.item_classes, *biases)
+            cohort = Cohort(split.users, profiles, split.test.take(split.users), candidates, items)
+            divergences, n_users = divergences_of(grid.calibrations), len(split.users)
+            peer = (
+                peers.warprec_microseconds(profiles, candidates, items, 10) if peers.has_warprec() else np.nan
+            )
+            whole = (
+                best_seconds(partial(evaluate, cohort, grid, grid.calibrations, divergences), 5)
+                / n_users
+                / 78
+                * 1e6
+            )
+            single = best_seconds(partial(_select, cohort, grid, one), 5) / n_users * 1e6
+            where = f"{preset}, {ALGORITHMS[name].label}'s candidates"
+            yield (
+                f"78 configurations with metrics, {where}",
+                f"{whole:.2f} µs a list, {peer / whole:.1f}× WarpRec's {peer:.1f}",
+                "15×, 10 µs",
+            )
+            yield f"One KL/LIN configuration, {where}", f"{single:.1f} µs a list, {peer / single:.1f}×", "4×"
+
+
+def _select(cohort: Cohort, grid: Grid, calibrations: list[Calibration]) -> None:
+    rerank(
+        pose(cohort.profiles, cohort.candidates, cohort.items, grid.rules),
+        calibrations,
+        divergences_of(calibrations),
+    )
+
+
+def recommenders() -> Iterator[Row]:
+    compile_recommenders(PAPER_SEVEN)
+    trainset, ours, theirs = surprise_trainset(Training.of(_plan()[1].train)), [], []
+    for name in PAPER_SEVEN:
+        ours.append(best_seconds(partial(_candidates, name), 2))
+        epochs = 25 if name == "svdpp" else 1  # Surprise's SVD++ is timed for 2 of its 50 epochs
+        algorithm = surprise_algorithm(name, 0, **({"n_epochs": 2} if name == "svdpp" else {}))
+        theirs.append(peers.surprise_seconds(algorithm, trainset, 100, epochs))
+        yield (
+            f"{ALGORITHMS[name].label}: fit and top 100",
+            f"{ours[-1]:.2f} s, {theirs[-1] / ours[-1]:.0f}× Surprise's {theirs[-1]:.0f}",
+            "10×",
+        )
+    yield "All seven", f"{sum(ours):.1f} s, {sum(theirs) / sum(ours):.0f}×", "150×"

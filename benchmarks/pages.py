@@ -1,0 +1,84 @@
+"""Pages in Chromium, from a click until the page stops changing. The browser shares the two cores."""
+
+import statistics
+import urllib.parse
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from benchmarks.timing import Row
+from calibcore import workspace
+from calibcore.runs.folder import named
+from tests.browser.driving import Visitor, chromium, dashboard
+
+RUNS = ("small", "ml-1m", "ml-20m shape")
+_STOPWATCH = """
+for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => window.began = performance.now(), true);
+new MutationObserver(changes => {
+    const isContent = change => change.target.parentElement?.closest("[data-testid=stMain]");
+    if (changes.some(isContent)) window.changed = performance.now();
+}).observe(document, {childList: true, characterData: true, subtree: true});
+"""
+
+
+def _seconds(visitor: Visitor, act: Callable[[], object]) -> float:
+    act()
+    visitor.settle()
+    visitor.page.wait_for_function("performance.now() - window.changed > 700")
+    return visitor.page.evaluate("window.changed - window.began") / 1000
+
+
+def _timings(visitor: Visitor) -> Iterator[tuple[str, float]]:
+    page = visitor.page
+    for title in ("Curves", "Ranking", "Compare", "Fairness", "User"):
+        yield f"Open {title}", _seconds(visitor, partial(visitor.go, title))
+    slider = page.get_by_role("slider")
+    yield (
+        "User: move λ",
+        statistics.median(_seconds(visitor, partial(slider.press, "ArrowRight")) for _ in range(5)),
+    )
+    yield (
+        "User: another user",
+        statistics.median(
+            _seconds(visitor, partial(visitor.click, f"{place} calibrated"))
+            for place in ("Worst", "Best", "Median")
+        ),
+    )
+    visitor.go("Curves")
+    yield (
+        "Curves: another view",
+        statistics.median(
+            _seconds(visitor, partial(visitor.click, view))
+            for view in ("MAP × MACE", "Against λ", "MAP × MRMC")
+        ),
+    )
+    visitor.go("Ranking")
+
+    def narrow(option: str) -> None:
+        page.get_by_role("option", name=option, exact=True).click()
+
+    page.get_by_test_id("stMultiSelect").first.get_by_role("combobox").click()
+    yield (
+        "Ranking: filter",
+        statistics.median(_seconds(visitor, partial(narrow, name)) for name in ("SVD", "SVD++", "NMF")),
+    )
+    page.keyboard.press("Escape")
+    visitor.go("Fairness")
+    yield "Fairness: other bins", _seconds(visitor, partial(visitor.click, "Quantiles"))
+    yield "Fairness: gap by λ", _seconds(visitor, partial(visitor.click, "Gap by λ"))
+
+
+def pages() -> Iterator[Row]:
+    """Of the runs that the other benchmarks have left in the workspace."""
+    names, columns = [name for name in RUNS if named(name)], []
+    for name in names:
+        with dashboard(workspace.folder("")) as address, chromium() as browser:
+            visitor = Visitor(browser, address)
+            visitor.page.add_init_script(_STOPWATCH)
+            visitor.open(f"?run={urllib.parse.quote(name)}")
+            visitor.page.wait_for_timeout(2000)
+            columns.append(dict(_timings(visitor)))
+    for work in columns[0] if columns else ():
+        results = ", ".join(
+            f"{column[work]:.2f} s ({name})" for name, column in zip(names, columns, strict=True)
+        )
+        yield work, results, "1 s" if work.startswith("Open") else "0.3 s"

@@ -1,0 +1,148 @@
+"""Whole runs through the command line and Python, from small inputs to the paper's sizes."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import calibcore
+from benchmarks import synthetic
+from benchmarks.timing import Row, Usage, best_seconds, command, ml_1m
+from calibcore.recommenders.registry import PAPER_SEVEN
+from calibcore.runs import finishing
+from calibcore.runs.folder import named
+
+SEVEN = ("--recommenders", ",".join(PAPER_SEVEN))
+UNFILTERED = ("--min-rating", 0, "--min-user", 0, "--min-item", 0)
+
+
+def run(name: str, *options: object, **environment: str) -> Usage:
+    """From scratch, unless another run holds the same candidates."""
+    if folder := named(name):
+        folder.delete()
+    return command("run", *options, "--name", name, **environment)
+
+
+def _row(work: str, usage: Usage, target: str = "") -> Row:
+    return work, f"{usage}; estimated {usage.estimate}", target
+
+
+def _forget(name: str) -> None:
+    named(name).delete()
+
+
+def runs() -> Iterator[Row]:
+    with TemporaryDirectory() as empty:
+        yield (
+            "Bundled data, 546 × 3 splits, nothing compiled",
+            str(run("small", *SEVEN, NUMBA_CACHE_DIR=empty)),
+            "60 s",
+        )
+    run("small", *SEVEN)
+    yield _row("Bundled data, 546 × 3 splits", run("small", *SEVEN), "15 s")
+    options = ("--dataset", ml_1m(), "--splits", 1, *SEVEN)
+    yield _row("ML-1M, 546, one split, `paper`", run("ml-1m", *options, "--preset", "paper"), "25 s, 1.5 GB")
+    yield _row("ML-1M, 546, one split", run("ml-1m", *options), "25 s, 1.5 GB")
+    yield _row(
+        "The same with one λ more, reusing candidates",
+        run("wider", *options, "--weights", "0,0.05,0.1,0.2,0.3,0.4,0.5,0.6,0.7,0.8,0.9,1,VAR,CGR"),
+    )
+    _forget("wider")
+    yield from _from_python()
+    yield (
+        "`calibcore --help`",
+        f"{best_seconds(lambda: command('--help'), clock=time.perf_counter):.2f} s",
+        "0.3 s",
+    )
+    yield "Export ML-1M's `ranking`", f"{command('export', 'ml-1m').seconds:.1f} s", ""
+    for table, rows in (("users", "2.4M"), ("lists", "24M")):
+        usage = command("export", "ml-1m", "--table", table)
+        yield f"Export its `{table}` as CSV, {rows} rows", f"{usage.seconds:.1f} s, {usage.memory:.2f} GB", ""
+    with TemporaryDirectory() as folder:
+        yield (
+            "Its HTML report",
+            f"{command('report', 'ml-1m', '--output', f'{folder}/report.html').seconds:.1f} s",
+            "",
+        )
+
+
+def _from_python() -> Iterator[Row]:
+    spent, add_uncertainty = [], finishing.add_uncertainty
+
+    def timed(*args: object) -> None:
+        spent.append(best_seconds(lambda: add_uncertainty(*args), 1, time.perf_counter))
+
+    for work, settings in (
+        ("Bundled data, 546 × 3", {}),
+        ("ML-1M, 546, one split", {"dataset": ml_1m(), "splits": 1}),
+    ):
+        began = time.perf_counter()
+        with patch.object(finishing, "add_uncertainty", timed):
+            calibcore.run("python", recommenders=PAPER_SEVEN, seed=1, **settings)
+        seconds = time.perf_counter() - began
+        _forget("python")
+        yield (
+            f"{work}, from Python",
+            f"{seconds:.1f} s; the bootstrap and the deploy choice add {spent[-1] / (seconds - spent[-1]):.0%}",
+            "10%",
+        )
+
+
+def study() -> Iterator[Row]:
+    ml_1m()
+    yield _row("The consistency study", run("consistency", "consistency"), "60 s")
+    yield _row(
+        "The same, tuned by precision",
+        run("consistency tuned", "consistency", "--tuning", "precision"),
+        "10 min",
+    )
+
+
+def _synthetic(name: str, shape: synthetic.Shape) -> tuple[object, ...]:
+    return "--dataset", calibcore.add_dataset(name, *synthetic.make(shape)), "--splits", 1, *UNFILTERED
+
+
+def unusual() -> Iterator[Row]:
+    """Inputs that the kernels were not tuned on, and growth with the number of users."""
+    svd, usual = ("--recommenders", "svd"), replace(synthetic.ML_20M, users=5_000, items=4_000)
+    options = ("--dataset", ml_1m(), "--splits", 1, *svd, "--seed", 2)
+    cases = {
+        "ML-1M, SVD alone, 78 configurations": options,
+        "… with 1,000 candidates": (*options, "--depth", 1000),
+        "… with lists of 50": (*options, "--list-size", 50),
+        "5,000 users, SVD alone, 300 classes": (*_synthetic("classes", replace(usual, classes=300)), *svd),
+        "… 1,000 classes": (*_synthetic("more classes", replace(usual, classes=1000)), *svd),
+        "2,000 users, one with 20,000 ratings, 546": (
+            *_synthetic(
+                "heavy",
+                replace(usual, users=2_000, items=25_000, tail=1.0, top_share=0.3, profile=(72, 112, 20_000)),
+            ),
+            *SEVEN,
+        ),
+    }
+    without_user_knn = ("--recommenders", ",".join(PAPER_SEVEN[1:]))
+    for users in (4_000, 40_000):
+        cases[f"{users:,} users, 468 (no user KNN)"] = (
+            *_synthetic(f"{users} users", replace(usual, users=users)),
+            *without_user_knn,
+        )
+    for work, words in cases.items():
+        yield _row(work, run("unusual", *words))
+    _forget("unusual")
+
+
+def ml_20m() -> Iterator[Row]:
+    words = (*_synthetic("ml-20m shape", synthetic.ML_20M), *SEVEN, "--splits", 3)
+    yield _row(
+        "ML-20M's shape (synthetic), 546 × 3 splits", run("ml-20m shape", *words), "60 min, 8 GB, 5 GB (10)"
+    )
+
+
+def taste_profile() -> Iterator[Row]:
+    words = (*_synthetic("taste-profile shape", synthetic.TASTE_PROFILE), *SEVEN)
+    yield _row(
+        "Taste Profile's shape (synthetic), 546, one split of three",
+        run("taste-profile shape", *words),
+        "30 min, 8 GB",
+    )

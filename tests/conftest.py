@@ -1,0 +1,62 @@
+import atexit
+import os
+import shutil
+import tempfile
+
+import pytest
+
+from tests import made_up
+
+# Set before numba is imported: its cache does not notice every change to a kernel's inputs.
+if "CALIBCORE_TEST_CACHE" not in os.environ:
+    os.environ["CALIBCORE_TEST_CACHE"] = tempfile.mkdtemp(prefix="calibcore-numba-")
+    atexit.register(shutil.rmtree, os.environ["CALIBCORE_TEST_CACHE"], ignore_errors=True)
+os.environ["NUMBA_CACHE_DIR"] = os.environ["CALIBCORE_TEST_CACHE"]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """An empty workspace."""
+    monkeypatch.setenv("CALIBCORE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def films():
+    """The name of a made-up dataset in the workspace."""
+    import calibcore
+
+    return calibcore.add_dataset("films", *made_up.films())
+
+
+@pytest.fixture(scope="session")
+def prepared_home(tmp_path_factory):
+    import calibcore
+
+    path = tmp_path_factory.mktemp("prepared")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CALIBCORE_HOME", str(path))
+        calibcore.add_dataset("films", *made_up.films(), users=made_up.viewers())
+        calibcore.run("base", **made_up.GRID)
+    return path
+
+
+@pytest.fixture
+def base(prepared_home, home):
+    """A finished run of `made_up.GRID`, in a workspace that the test may change."""
+    import calibcore
+
+    shutil.copytree(prepared_home, home, dirs_exist_ok=True)
+    return calibcore.open_run("base")
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run a command in this process; returns its exit code, output and messages."""
+    from calibcore.cli import main
+
+    def run(*words):
+        capfd.readouterr()
+        return main([str(word) for word in words]), *capfd.readouterr()
+
+    return run

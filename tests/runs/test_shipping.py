@@ -1,0 +1,216 @@
+"""The configuration to deploy, comparisons, and the re-ranker that leaves the workspace."""
+
+import io
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import calibcore
+from calibcore.runs import comparing
+from calibcore.runs.resampling import halves
+from calibcore.runs.results import Configuration
+from tests import made_up
+
+TEXT = {"user": str, "item": str}
+EASE = ("ease", "LOG", "HE", "0.9")
+
+
+def narrowed(configuration):
+    return Configuration(*configuration)._asdict()
+
+
+def by_user(lists):
+    return lists.groupby("user")["item"].agg(list).to_dict()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"preset": "paper"},
+        {"profile_weights": "recency", "position_weights": "discounted"},
+        {"dataset": "plays"},
+        {"calibrate_on": "popularity"},
+    ],
+    ids=str,
+)
+def test_a_calibrator_returns_the_very_lists_that_the_run_evaluated(films, tmp_path, cli, settings):
+    calibcore.add_dataset("plays", made_up.films()[0].rename(columns={"rating": "plays"}), made_up.films()[1])
+    grid = calibcore.Grid.of(made_up.GRID | {"splits": 1} | settings)
+    run = calibcore.run("one", grid)
+    history_file = calibcore.split(tmp_path / "splits", grid)[0]
+    history = pd.read_csv(history_file, dtype=TEXT)
+    for configuration in (EASE, ("svd", "LIN", "CHI", "CGR")):
+        run.calibrator(configuration).save(tmp_path / "calibrator.json")
+        calibrator = calibcore.Calibrator.load(tmp_path / "calibrator.json")
+        candidates = run.table("candidates", recommender=configuration[0])
+        expected = by_user(run.table("lists", **narrowed(configuration)))
+        interleaved = candidates.iloc[np.argsort(candidates.groupby("user").cumcount(), kind="stable")]
+        assert by_user(calibrator.rerank(interleaved, history.sample(frac=1, random_state=0))) == expected
+        for user in list(expected)[:20]:
+            own, offered = (table[table["user"] == user].set_index("item") for table in (history, candidates))
+            assert (
+                calibrator.rerank_user(
+                    offered["score"].to_dict(), own["rating"].to_dict(), own["timestamp"].to_dict()
+                )
+                == expected[user]
+            )
+    run.export("candidates", tmp_path / "scores.csv", recommender="svd")
+    output = cli(
+        "rerank",
+        tmp_path / "calibrator.json",
+        "--candidates",
+        tmp_path / "scores.csv",
+        "--history",
+        history_file,
+    )[1]
+    assert by_user(pd.read_csv(io.StringIO(output), dtype=TEXT)) == expected
+
+
+def test_new_users_and_new_items(base):
+    calibrator = base.calibrator(("ease", "LOG", "KL", 1.0))
+    items = made_up.films()[1]
+    horror, comedy = (items.loc[items["genres"] == genre, "item"].tolist() for genre in ("Horror", "Comedy"))
+    scores = {item: -item for item in range(1, 31)}
+    assert (
+        calibrator.rerank_user(scores) == calibrator.rerank_user(scores, ["unheard of"]) == list(range(1, 11))
+    )
+    no_history = calibrator.rerank(
+        pd.DataFrame({"user": 7, "item": scores.keys(), "score": scores.values()}),
+        pd.DataFrame(columns=["user", "item"]),
+    )
+    assert no_history["item"].tolist() == list(range(1, 11))
+    assert calibrator.rerank_user({}, horror) == []
+
+    calibrator = base.calibrator(("ease", "LIN", "KL", 1.0))
+    offer = {comedy[0]: 3, horror[0]: 2.5, "new": 2, "newer": 1}
+    assert calibrator.rerank_user(offer, {horror[0]: 5, "newer": 1}) == [
+        comedy[0],
+        "new",
+    ]  # seen, and disliked
+    newer_table = pd.DataFrame({"item": ["newer", "new"], "genres": ["horror|Western", "Western"]})
+    assert calibrator.with_items(newer_table).rerank_user(offer, {horror[0]: 5}) == [
+        "newer",
+        comedy[0],
+        "new",
+    ]
+    with pytest.raises(calibcore.InputError, match="finite"):
+        calibrator.rerank_user({1: float("nan")})
+
+
+def test_a_calibrator_needs_neither_streamlit_nor_a_workspace(base, tmp_path):
+    base.calibrator().save(tmp_path / "calibrator.json")
+    program = (
+        "import sys; from calibcore import Calibrator\n"
+        "assert len(Calibrator.load('calibrator.json').rerank_user({1: 2.0, 2: 1.0}, {3: 5})) == 2\n"
+        "print(sorted({'streamlit', 'duckdb', 'altair', 'calibcore.runs'} & set(sys.modules)))"
+    )
+    environment = os.environ | {"CALIBCORE_HOME": str(tmp_path / "nowhere")}
+    assert (
+        subprocess.check_output(
+            [sys.executable, "-c", program], cwd=tmp_path, env=environment, text=True
+        ).strip()
+        == "[]"
+    )
+    assert not (tmp_path / "nowhere").exists()
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: text.replace('"format":1', '"format":2'), "newer"),
+        (lambda text: text.replace('"classes":[[', '"classes":[[99,'), "contradict"),
+    ],
+)
+def test_a_damaged_calibrator_file_is_refused(base, tmp_path, damage, message):
+    (tmp_path / "bad.json").write_text(damage(base.calibrator().to_json()))
+    with pytest.raises(calibcore.InputError, match=message):
+        calibcore.Calibrator.load(tmp_path / "bad.json")
+
+
+def test_the_choice_is_made_on_one_half_and_reported_on_the_other(base):
+    chosen = base.deploy("ndcg", max_loss=0.03, recommender="ease", divergence="CHI")
+    assert (chosen.basis, chosen.configuration[0], chosen.configuration[2]) == (
+        "confidence bound",
+        "ease",
+        "CHI",
+    )
+    assert chosen.configuration.weight not in base.grid.weights  # refined
+    check = calibcore.run("check", **made_up.GRID | {"weights": [0, chosen.configuration.weight]})
+    before, after = (
+        check.table("users", **one._asdict()).groupby("user")["ndcg"].mean()
+        for one in (chosen.reference, chosen.configuration)
+    )
+    choosing, checking = (base._results.user_ids[half] for half in halves(base._results))
+    assert sorted([*choosing, *checking]) == sorted(before.index)
+    assert chosen.effects.set_index("metric").loc["ndcg", ["before", "after"]].tolist() == pytest.approx(
+        [before[checking].mean(), after[checking].mean()]
+    )
+    assert stats.ttest_1samp((after - 0.97 * before)[choosing], 0, alternative="greater").pvalue < 0.05
+    assert chosen.means["mrmc"] == pytest.approx(
+        check.curves(**chosen.configuration._asdict())["mrmc"].item()
+    )
+
+
+def test_the_mirrored_constraint_and_one_that_cannot_be_met(base, cli, tmp_path):
+    effects = base.deploy(min_gain=0.2).effects.set_index("metric")
+    assert effects.loc["mrmc", "after"] < 0.82 * effects.loc["mrmc", "before"]
+    code, _, message = cli("deploy", "base", "--min-gain", 0.99, "--output", tmp_path / "none.json")
+    assert (code, "Ask for less" in message, (tmp_path / "none.json").exists()) == (2, True, False)
+
+
+def test_with_few_users_the_plain_rule_applies_and_says_so(films):
+    run = calibcore.run("few", sample=25, **made_up.GRID)
+    curves, chosen = run.curves(), run.deploy()
+    allowed = curves[curves["map"] >= 0.95 * run.table("baselines")["map"].max()]
+    assert (chosen.basis, chosen.means["mrmc"]) == ("too few users", pytest.approx(allowed["mrmc"].min()))
+    for table in ("ranking", "curves", "users", "lists", "profiles"):
+        assert (run.table(table)["sample"] == 25).all()
+    assert run.table("users")["user"].nunique() == 25
+
+
+def test_comparisons_are_paired_and_refuse_runs_that_differ(base):
+    other = ("svd", "LIN", "KL", "0.3")
+    wider = calibcore.run("wider", **made_up.GRID | {"weights": [0.3, 0.5]})
+    table = calibcore.compare((base, EASE), (wider, other)).set_index("metric")
+    first, second = (
+        base.table("users", **narrowed(one)).groupby("user")["map"].mean().astype(float)
+        for one in (EASE, other)
+    )
+    assert table.loc["map", "p"] == pytest.approx(stats.ttest_rel(second, first).pvalue, rel=1e-3)
+    assert table.loc["map", "hurt"] == (second < first - 1e-6).mean()
+    (overlap,) = comparing.overlaps([(base._results, Configuration(*one)) for one in (EASE, other)])
+    lists = [by_user(base.table("lists", split=1, **narrowed(one))) for one in (EASE, other)]
+    assert overlap.to_dict() == {
+        user: len(set(items) & set(lists[1][user])) / 10 for user, items in lists[0].items()
+    }
+    for name, changes, reason in (
+        ("seed", {"seed": 5}, "different splits"),
+        ("paper", {"preset": "paper"}, "differ in distribution"),
+    ):
+        with pytest.raises(calibcore.InputError, match=reason):
+            calibcore.compare((base, EASE), (calibcore.run(name, **made_up.GRID | changes), EASE))
+
+
+def test_a_users_view_explains_each_position_at_any_weight(base):
+    view = base.user("3", ("ease", "LIN", "KL", 0.437))
+    assert (
+        view.before["item"].tolist()
+        == base.table("candidates", user="3", recommender="ease", split=1)["item"].head(10).tolist()
+    )
+    reasons = view.reasons
+    assert reasons["title"].tolist() == view.after["title"].tolist() != view.before["title"].tolist()
+    np.testing.assert_allclose(
+        reasons["margin"], 0.563 * reasons["relevance_gain"] + 0.437 * reasons["calibration_gain"], atol=1e-9
+    )
+    assert (reasons["margin"] >= 0).all()
+    assert view.genres[["target", "before", "after"]].sum().tolist() == pytest.approx([1, 1, 1])
+    assert view.after["hit"].mean() == pytest.approx(
+        view.metrics.loc["after", "recall"] * (view.history["part"] == "test").sum() / 10
+    )
