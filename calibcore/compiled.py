@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 # numba's cache sees only a kernel's own file. Naming each kernel after this one covers the primitives.
@@ -69,6 +70,21 @@ def larger(_: Any, a: Any, b: Any) -> Any:
         return builder.call(maximum, args, fastmath=("nnan", "nsz"))
 
     return types.float64(types.float64, types.float64), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start loading `array[at]` into the cache. An index past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+        for_reading_data = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
+        function = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(flag.type for flag in for_reading_data)])
+        load = cgutils.get_or_insert_function(builder.module, function, "llvm.prefetch.p0")
+        builder.call(load, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), generate
 
 
 _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))

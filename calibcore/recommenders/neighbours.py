@@ -6,13 +6,14 @@ or other items), and estimates the subject's rating with every *object* (an item
 
 import numpy as np
 
-from calibcore.compiled import kernel
+from calibcore.compiled import kernel, prefetch
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.training import Scorer, Training, ranks, row_means
 
 SIMILARITIES = ("msd", "cosine", "pearson")
 _MSD, _COSINE, _PEARSON = range(3)
 _DIGIT_BITS = 11
+_AHEAD = 12  # peers come in no order that the processor could foresee, so their rows are fetched early
 
 
 def fit_knn(
@@ -108,10 +109,9 @@ def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, pee
             own, other = sums[peer, 4], sums[peer, 5]
             above = n * sums[peer, 1] - own * other
             below = np.sqrt((n * sums[peer, 2] - own * own) * (n * sums[peer, 3] - other * other))
-        similarity[n_similar], peers[n_similar] = above / below * (n / (n + shrinkage)), peer
+        similarity[n_similar], peers[n_similar] = above / below * (n / (n + shrinkage) if shrinkage else 1.0), peer
         n_similar += (above > 0) & (below > 0)
-        for column in range(sums.shape[1]):
-            sums[peer, column] = 0.0
+    sums.reshape(-1)[:] = 0.0
     return n_similar
 
 
@@ -143,6 +143,12 @@ def _feed(
     start, index, value = rarest_first
     last_open = len(fed) - 1
     for rank in range(n_similar):
+        if rank + 2 * _AHEAD < n_similar:
+            prefetch(start, peers[rank + 2 * _AHEAD])
+            soon = start[peers[rank + _AHEAD]]
+            for line in range(3):
+                prefetch(index, soon + 16 * line)
+                prefetch(value, soon + 8 * line)
         peer, weight = peers[rank], similarity[rank]
         for at in range(np.uint64(start[peer]), np.uint64(start[peer + 1])):
             one = np.uint32(index[at])
