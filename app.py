@@ -5,16 +5,7 @@ import streamlit as st
 from calibcore.ui import url
 from calibcore.ui.text import showing_mistakes
 
-PAGES = {
-    "start": ("Start", "home"),
-    "datasets": ("Datasets", "database"),
-    "runs": ("Runs", "play_circle"),
-    "curves": ("Curves", "show_chart"),
-    "ranking": ("Ranking", "trophy"),
-    "user": ("User", "person"),
-    "fairness": ("Fairness", "balance"),
-    "compare": ("Compare", "compare_arrows"),
-}
+PAGES = ("Start", "Datasets", "Runs", "Curves", "Ranking", "User", "Fairness", "Compare")
 STYLE = """<style>
 .stMainBlockContainer { padding: 4.2rem 3rem 4rem; max-width: 1400px; }
 [data-testid=stCaptionContainer] { opacity: 0.78; }
@@ -22,11 +13,8 @@ STYLE = """<style>
 
 
 def main() -> None:
-    pages = [
-        st.Page(url.page(name), title=title, icon=f":material/{icon}:")
-        for name, (title, icon) in PAGES.items()
-    ]
-    page = st.navigation(pages, position="top")
+    # Pages have no icons: the browser would fetch each one from Google, as the favicon.
+    page = st.navigation([st.Page(url.page(title.lower()), title=title) for title in PAGES], position="top")
     st.set_page_config(page_title=f"{page.title} · calibcore", page_icon="⚖️", layout="wide")
     st.html(STYLE)
     with url.keeping_selection(page.title), showing_mistakes():

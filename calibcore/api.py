@@ -185,7 +185,8 @@ def add_dataset(
         raise InputError("Give the ratings, and give all tables as DataFrames or all as paths.")
     if all(are_frames):
         return library.add_frames(name, **{"items": ratings, **given}, **options).name
-    return library.add(Source(**{role: Path(path) for role, path in given.items()}, **options), name).name
+    options |= {role: Path(path) for role, path in given.items()}
+    return library.add(Source(**options), name).name
 
 
 def split(folder: Path | str, grid: Grid | Path | str | None = None, **settings: Any) -> list[Path]:

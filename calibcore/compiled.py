@@ -77,9 +77,13 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading `array[at]` into the cache. An index past the end does no harm."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+        address = builder.gep(
+            context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]]
+        )
         for_reading_data = [ir.IntType(32)(flag) for flag in (0, 3, 1)]
-        function = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *(flag.type for flag in for_reading_data)])
+        function = ir.FunctionType(
+            ir.VoidType(), [cgutils.voidptr_t, *(flag.type for flag in for_reading_data)]
+        )
         load = cgutils.get_or_insert_function(builder.module, function, "llvm.prefetch.p0")
         builder.call(load, [builder.bitcast(address, cgutils.voidptr_t), *for_reading_data])
         return context.get_dummy_value()

@@ -64,7 +64,8 @@ if clicked := show_chart(
     open_user(
         Configuration(
             names.name_of(clicked["recommender"]), clicked["tradeoff"], divergence, clicked["weight"]
-        )
+        ),
+        more="All users",
     )
 
 st.caption(

@@ -22,7 +22,7 @@ def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> 
         labelOverlap=False,
     )
     in_legend = legend_filter()
-    base = alt.Chart(table, height=360).encode(
+    base = alt.Chart(table, height=420).encode(
         x=alt.X("name:N", title=trait, sort=None, axis=axis), color=recommender_colour(names, means["series"])
     )
     y, band = alt.Y("mean:Q", title=metric_title(metric), scale=scale), {"y": "low:Q", "y2": "high:Q"}
@@ -32,7 +32,7 @@ def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> 
             base.mark_line().encode(y=y, opacity=faded_unless(in_legend, 1)),
         ]
     else:
-        base = base.encode(xOffset=alt.XOffset("recommender:N", sort=None))
+        base = base.encode(xOffset=alt.XOffset("recommender:N", sort=None, scale=alt.Scale(paddingOuter=4)))
         under = [
             base.mark_rule(clip=True, strokeWidth=2).encode(**band, opacity=faded_unless(in_legend, 0.7))
         ]
@@ -40,7 +40,7 @@ def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> 
     dots = base.mark_circle(size=80, cursor="pointer").encode(
         y=y,
         opacity=faded_unless(in_legend, 1),
-        tooltip=["recommender:N", alt.Tooltip("label:N", title=trait), "users:Q", *numbers],
+        tooltip=["recommender:N", alt.Tooltip("label:N", title="group"), "users:Q", *numbers],
     )
     clicked = alt.selection_point(CLICKED, fields=["group", "recommender"], toggle=False)
     return alt.layer(*under, dots.add_params(in_legend, clicked))

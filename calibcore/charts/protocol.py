@@ -24,10 +24,23 @@ def heat_table(
         for name in divergences
         for tradeoff in sorted(set(table["tradeoff"]))
     ]
-    axis = alt.Axis(orient="top", labelAngle=0, labelLimit=130, labelFontSize=12, ticks=False, domain=False)
+    axis = alt.Axis(
+        orient="top",
+        labelAngle=0,
+        labelFlush=False,
+        labelLimit=130,
+        labelFontSize=12,
+        ticks=False,
+        domain=False,
+    )
     base = alt.Chart(table).encode(
         x=alt.X("recommender:N", title=None, sort=list(names.labels.values()), axis=axis),
-        y=alt.Y("row:N", title=None, sort=rows, axis=alt.Axis(ticks=False, domain=False, labelFontSize=12)),
+        y=alt.Y(
+            "row:N",
+            title=None,
+            sort=rows,
+            axis=alt.Axis(ticks=False, domain=False, labelFlush=False, labelFontSize=12),
+        ),
         tooltip=[
             "recommender:N",
             "divergence:N",

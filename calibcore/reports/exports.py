@@ -8,7 +8,7 @@ from calibcore.errors import InputError
 from calibcore.reports import latex, sentences
 from calibcore.runs.results import Results
 from calibcore.runs.tables import Narrowing, batches
-from calibcore.runs.writing import write_table
+from calibcore.runs.writing import WRITERS, write_table
 from calibcore.workspace import write_text
 
 LATEX_TABLES = ("ranking", "curves", "baselines")
@@ -27,5 +27,7 @@ def as_latex(results: Results, table: str, narrowing: Narrowing) -> str:
 def export(results: Results, table: str, narrowing: Narrowing, path: Path) -> None:
     if path.suffix.lower() == ".tex":
         write_text(path, as_latex(results, table, narrowing))
-    else:
+    elif path.suffix.lower() in WRITERS:
         write_table(batches(results, table, narrowing), path)
+    else:
+        raise InputError(f"Cannot tell the format of {path.name}. End it in {', '.join(WRITERS)} or .tex.")

@@ -59,7 +59,8 @@ class Tracker:
         stages = {
             stage: min(1.0, round(self._done[stage] / seconds, 6)) for stage, seconds in self._total.items()
         }
-        self._report(Progress(stages, done / total, (total - done) * pace))
+        is_known = stages.get(COMPILING, 1) >= 1  # the first run on a machine compiles for a while
+        self._report(Progress(stages, done / total, (total - done) * pace if is_known else None))
 
 
 def duration(seconds: float) -> str:

@@ -1,5 +1,6 @@
 """The pieces of the Fairness page."""
 
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ from calibcore.runs import fairness
 from calibcore.runs.results import Configuration, Results
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
-from calibcore.ui.current import BY_RESULTS
+from calibcore.ui.current import BY_RESULTS, current_answer, pick_system
 from calibcore.ui.files import pick_file
 from calibcore.ui.launching import launch_button
 from calibcore.ui.showing import number, pick_row, show_chart, show_table, table_downloads
@@ -44,6 +45,17 @@ def offer_run_without_cut(results: Results) -> None:
                     f"{results.name[:80]} without cut",
                     "fairness",
                 )
+
+
+def pick_configuration(results: Results, view: str) -> Configuration:
+    """Groups start from the uncalibrated lists, and genres from a λ that changes them."""
+    grid = results.grid
+    system = pick_system(results, current_answer(results).reference._replace(divergence=grid.divergences[0]))
+    weights = list(dict.fromkeys([*["0.0"] * (system[1] == "LIN"), *grid.weights]))
+    if view == "Gap by λ":
+        return Configuration(*system, weights[0])
+    key, usual = ("after", grid.weights[len(grid.weights) // 2]) if view == "Genres" else ("weight", None)
+    return Configuration(*system, url.choice("λ", weights, key, usual, help=TERMS["λ"], width=110))
 
 
 def pick_grouping(results: Results) -> tuple[str, Grouping]:
@@ -146,7 +158,7 @@ def _show_members(
 
 
 def show_gap(results: Results, configuration: Configuration, grouping: Grouping, metric: str) -> None:
-    table = gaps(group_means(grouping, _by_weight(results, configuration._replace(weight="0.0"), metric)))
+    table = gaps(group_means(grouping, _by_weight(results, configuration, metric)))
     system = plain(sentences.names_of(results).system(*configuration[:3]))
     if table.empty:
         st.info(f"No group has {SMALL_GROUP} users. Use fewer bins, or quantiles.")
@@ -172,9 +184,6 @@ def show_genres(results: Results, configuration: Configuration) -> None:
     st.markdown(plain(f"Means over users under {names.configuration(*configuration)}.{crowding}"))
     if configuration == configuration.uncalibrated:
         st.caption("At λ = 0 nothing is calibrated. Choose a higher λ to see the lists change.")
-    show_chart(
-        genre_bars(shares, not results.grid.rules.per_class),
-        "genre-shares",
-        notes=sentences.footnotes(results),
-    )
-    table_downloads(results.labelled(shares), "genre-shares")
+    chart, notes = genre_bars(shares, not results.grid.rules.per_class), sentences.footnotes(results)
+    more = partial(table_downloads, results.labelled(shares), "genre-shares", inline=True)
+    show_chart(chart, "genre-shares", notes=notes, more=more)

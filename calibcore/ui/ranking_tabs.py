@@ -67,7 +67,7 @@ def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
 def recommenders(results: Results, _: pd.DataFrame) -> None:
     names, baselines, trials = sentences.names_of(results), results.baselines(), results.trials()
     st.subheader("Before calibration", anchor=False)
-    shown = ["recommender", *["divergence"] * (results.grid.method.mrmc == "own"), *METRICS, "warning"]
+    shown = ["recommender", *["divergence"] * (results.grid.method.mrmc == "own"), *METRICS]
     show_table(names.readable(baselines[shown]), height="content")
     table_downloads(
         baselines, "baselines", partial(latex.means_latex, baselines, names, sentences.footnotes(results))

@@ -30,7 +30,7 @@ def test_the_constraint_picker_and_every_download(base, visitor):
     visitor.click("Use this configuration")
     visitor.shoot("deploy")
     assert json.loads(visitor.download("calibrator.json"))["settings"]["calibration"] == list(chosen[1:])
-    visitor.page.keyboard.press("Escape")
+    visitor.page.get_by_role("dialog").get_by_label("Close").click()
     visitor.click("Heat tables")
     assert b"\\textbf" in visitor.download("LaTeX")
     visitor.click("Export")
@@ -89,7 +89,7 @@ def test_fairness_from_a_bin_to_a_user(base, visitor, tmp_path):
     visitor.sees("(n = 107)")
     visitor.shoot("fairness-attribute", 1200)
     visitor.page.locator(
-        "path[aria-label*='region: north'][aria-label*='recommender: Popularity'][cursor=pointer]"
+        "path[aria-label*='region: north'][aria-label*='recommender: Popularity'][aria-roledescription=circle]"
     ).click(force=True)
     visitor.sees("Under Popularity")
     visitor.settle()

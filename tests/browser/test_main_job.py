@@ -41,7 +41,7 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
     visitor.shoot("running")
     wait_until_finished(visitor)
     run = calibcore.open_run("Example")
-    points = visitor.page.locator("g.mark-symbol.role-mark path[cursor=pointer]")
+    points = visitor.page.locator("path[aria-roledescription=point][aria-label*='kind:']")
     expect(points).to_have_count(780)
 
     for scheme in (visitor, Visitor(browser, visitor.address, "dark")):
@@ -78,15 +78,16 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
     assert f"{worst['miscalibration']:.3f}" in visitor.text()
     visitor.click("Constant")
     visitor.page.get_by_role("slider").press("ArrowRight")
-    visitor.sees("After calibration, λ = 0.501")
+    moved = round(float(run.deploy().configuration.weight) + 0.001, 3)
+    visitor.sees(f"After calibration, λ = {moved}")
     visitor.settle()
     linked = Visitor(browser, visitor.address)
     linked.open(visitor.page.url.removeprefix(f"{visitor.address}/"))
     assert (
-        f"{run.user(worst['user'], ('ease', 'LOG', 'HE', 0.501)).metrics.loc['after', 'mrmc']:.3f}"
+        f"{run.user(worst['user'], ('ease', 'LOG', 'HE', moved)).metrics.loc['after', 'mrmc']:.3f}"
         in linked.text()
     )
-    visitor.click("All users")
+    visitor.click("History")
     visitor.type("User id", "nobody")
     visitor.sees("This run has no user nobody")
 

@@ -222,7 +222,9 @@ def test_play_counts_are_logged_and_clicks_refuse_rating_predictors():
     ratings, items = made_up.films()
     calibcore.add_dataset("plays", ratings.assign(plays=ratings.pop("rating") ** 3), items)
     for preset, highest in (("standard", np.log(126)), ("paper", 125)):
-        run = calibcore.run(preset, dataset="plays", preset=preset, recommenders="svd", weights=[0], splits=1, min_user=5)
+        run = calibcore.run(
+            preset, dataset="plays", preset=preset, recommenders="svd", weights=[0], splits=1, min_user=5
+        )
         assert run.user("1").history["rating"].max() == pytest.approx(highest)
         assert '"n_factors": 150' in run.table("fits")["parameters"][0]
     calibcore.add_dataset("clicks", ratings, items)
