@@ -1,9 +1,13 @@
 """The dashboard: `streamlit run app.py`, or `calibcore dashboard`."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
 import streamlit as st
 
 from calibcore.ui import url
 from calibcore.ui.text import showing_mistakes
+from calibcore.ui.warming import warm_up
 
 PAGES = ("Start", "Datasets", "Runs", "Curves", "Ranking", "User", "Fairness", "Compare")
 STYLE = """<style>
@@ -21,4 +25,10 @@ def main() -> None:
         page.run()
 
 
-app = st.App(main)
+@asynccontextmanager
+async def lifespan(_: st.App) -> AsyncIterator[None]:
+    warm_up()
+    yield
+
+
+app = st.App(main, lifespan=lifespan)

@@ -14,9 +14,12 @@ RUNS = ("small", "ml-1m", "ml-20m shape")
 _STOPWATCH = """
 for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => window.began = performance.now(), true);
 new MutationObserver(changes => {
-    const isContent = change => change.target.parentElement?.closest("[data-testid=stMain]");
-    if (changes.some(isContent)) window.changed = performance.now();
-}).observe(document, {childList: true, characterData: true, subtree: true});
+    // A table is a canvas. Its children are a hidden copy for screen readers, filled in 0.2 s after it is drawn.
+    const isSeen = ({target}) => !(target.closest ? target : target.parentElement)?.closest("canvas");
+    if (changes.some(isSeen)) requestAnimationFrame(() => window.changed = performance.now());
+}).observe(document, {
+    childList: true, characterData: true, subtree: true, attributeFilter: ["d", "data-test-script-state"],
+});
 """
 
 
@@ -31,7 +34,10 @@ def _timings(visitor: Visitor) -> Iterator[tuple[str, float]]:
     page = visitor.page
     for title in ("Curves", "Ranking", "Compare", "Fairness", "User"):
         yield f"Open {title}", _seconds(visitor, partial(visitor.go, title))
+    visitor.click("Constant")
     slider = page.get_by_role("slider")
+    slider.press("Home")
+    visitor.settle()
     yield (
         "User: move λ",
         statistics.median(_seconds(visitor, partial(slider.press, "ArrowRight")) for _ in range(5)),

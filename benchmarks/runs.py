@@ -1,9 +1,12 @@
 """Whole runs through the command line and Python, from small inputs to the paper's sizes."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from tempfile import TemporaryDirectory
+from typing import Any
 from unittest.mock import patch
 
 import calibcore
@@ -68,24 +71,37 @@ def runs() -> Iterator[Row]:
 
 
 def _from_python() -> Iterator[Row]:
-    spent, add_uncertainty = [], finishing.add_uncertainty
+    spent: Counter[str] = Counter()
 
-    def timed(*args: object) -> None:
-        spent.append(best_seconds(lambda: add_uncertainty(*args), 1, time.perf_counter))
+    def timed(name: str) -> Any:
+        function = getattr(finishing, name)
+
+        def call(*args: object) -> object:
+            began, result = time.perf_counter(), function(*args)
+            spent[name] += time.perf_counter() - began
+            return result
+
+        return patch.object(finishing, name, call)
 
     for work, settings in (
         ("Bundled data, 546 × 3", {}),
         ("ML-1M, 546, one split", {"dataset": ml_1m(), "splits": 1}),
     ):
-        began = time.perf_counter()
-        with patch.object(finishing, "add_uncertainty", timed):
-            calibcore.run("python", recommenders=PAPER_SEVEN, seed=1, **settings)
-        seconds = time.perf_counter() - began
+        spent.clear()
+        with timed("_write_replicates"), timed("deploy"):
+            seconds = best_seconds(
+                partial(calibcore.run, "python", recommenders=PAPER_SEVEN, seed=1, **settings),
+                1,
+                time.perf_counter,
+            )
         _forget("python")
+        bootstrap, deploy = (
+            spent[name] / (seconds - spent.total()) for name in ("_write_replicates", "deploy")
+        )
         yield (
             f"{work}, from Python",
-            f"{seconds:.1f} s; the bootstrap and the deploy choice add {spent[-1] / (seconds - spent[-1]):.0%}",
-            "10%",
+            f"{seconds:.1f} s; the bootstrap adds {bootstrap:.0%}, the choice to deploy {deploy:.0%}",
+            "10% for the bootstrap",
         )
 
 

@@ -21,6 +21,7 @@ REORDERED = {"contract", "reassoc", "nsz"}
 _DOUBLES = types.CPointer(types.float64)
 _ARRAY_FUNCTION = types.void(_DOUBLES, _DOUBLES, _DOUBLES, types.int64)
 LANES = 8
+_intrinsic: Any = intrinsic  # callers leave out the first argument, which numba supplies
 
 
 def _stamped(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -35,7 +36,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a hot helper that allocates nothing, so that calling it counts no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    options: dict[str, Any] = {
+        "no_cpython_wrapper": True,
+        "no_cfunc_wrapper": True,
+        "forceinline": True,
+        "_nrt": False,
+    }
     return numba.njit(error_model="numpy", fastmath=REORDERED, **options)(function)
 
 
@@ -47,7 +53,7 @@ def array_function(loop: Callable[..., None], name: str, cache: bool) -> Any:
     )
 
 
-@intrinsic
+@_intrinsic
 def call(_: Any, address: Any, a: Any, b: Any, out: Any, n: Any) -> Any:
     """Call an `array_function` on the first `n` numbers of contiguous arrays."""
 
@@ -60,7 +66,7 @@ def call(_: Any, address: Any, a: Any, b: Any, out: Any, n: Any) -> Any:
     return types.void(types.int64, a, b, out, types.int64), generate
 
 
-@intrinsic
+@_intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
     """`max` for numbers that are not NaN, in a form that vectorises."""
 
@@ -72,7 +78,7 @@ def larger(_: Any, a: Any, b: Any) -> Any:
     return types.float64(types.float64, types.float64), generate
 
 
-@intrinsic
+@_intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading `array[at]` into the cache. An index past the end does no harm."""
 

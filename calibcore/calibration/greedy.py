@@ -130,8 +130,8 @@ def _list_entries(problem: Problem, user: int, candidates: _Candidates, ends: Ar
         candidates.group[candidate] = n_groups - 1
         for entry in _entries_of(problem, at):
             ends[np.uint32(problem.class_index[entry])] += 1
-    for g in range(len(ends)):
-        ends[g], n_entries = n_entries, n_entries + ends[g]
+    for one in range(len(ends)):
+        ends[one], n_entries = n_entries, n_entries + ends[one]
     for candidate in range(n):
         for entry in _entries_of(problem, first + candidate):
             g = np.uint32(problem.class_index[entry])

@@ -1,6 +1,7 @@
 """Encodings that several charts share."""
 
 from collections.abc import Collection
+from typing import Any
 
 import altair as alt
 
@@ -27,5 +28,5 @@ def legend_filter() -> alt.Parameter:
     return alt.selection_point("in_legend", fields=["recommender"], bind="legend")
 
 
-def faded_unless(chosen: alt.Parameter, opacity: float = 1.0) -> dict:
+def faded_unless(chosen: alt.Parameter, opacity: float = 1.0) -> Any:
     return alt.condition(chosen, alt.value(opacity), alt.value(opacity / 14))

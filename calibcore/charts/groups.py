@@ -7,7 +7,7 @@ from calibcore.charts.encodings import CLICKED, faded_unless, legend_filter, met
 from calibcore.charts.labels import AFTER, METRIC_LABELS, NEUTRAL, Names
 
 
-def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> alt.LayerChart:
+def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> alt.TopLevelMixin:
     """From `group_means`, with a recommender as each series. A group's size stands under its name."""
     table = names.readable(means.rename(columns={"series": "recommender"}))
     table["name"] = table["label"] + table["users"].map("\n(n = {:,})".format)

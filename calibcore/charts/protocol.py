@@ -52,13 +52,10 @@ def heat_table(
         "place:Q", scale=alt.Scale(range=["#4f9bdc", "#f3f7fb"], interpolate="rgb"), legend=None
     )
     cells = base.mark_rect(stroke="white", strokeWidth=1).encode(color=shades)
-    texts = [
-        base.transform_filter(test)
-        .mark_text(color="#10151c", fontSize=size, fontWeight=weight)
-        .encode(text="text:N")
-        for test, size, weight in (("!datum.is_best", 13, "normal"), ("datum.is_best", 15, "bold"))
-    ]
-    return alt.layer(cells, *texts).properties(height=alt.Step(34))
+    text = base.encode(text="text:N")
+    usual = text.transform_filter("!datum.is_best").mark_text(color="#10151c", fontSize=13)
+    best = text.transform_filter("datum.is_best").mark_text(color="#10151c", fontSize=15, fontWeight="bold")
+    return (cells + usual + best).properties(height=alt.Step(34))
 
 
 def score_intervals(ranking: pd.DataFrame, names: Names) -> alt.LayerChart:

@@ -24,11 +24,12 @@ def replicate_means(mass: Array, values_of: Callable[[slice], Array], seed: int)
     sums = masses = np.zeros(1)
     for block, drawn in zip(blocks, draws.T, strict=True):
         size = block.stop - block.start
-        counts = np.ones((1 + REPLICATES, size), dtype=np.float32)
-        for replicate, n_drawn in enumerate(drawn, start=1):
-            counts[replicate] = np.bincount(
-                random.integers(size, size=n_drawn, dtype=np.uint16), minlength=size
-            )
+        counts, users = (
+            np.ones((1 + REPLICATES, size), np.float32),
+            random.integers(size, size=drawn.sum(), dtype=np.uint16),
+        )
+        for replicate, end in enumerate(drawn.cumsum().tolist()):
+            counts[1 + replicate] = np.bincount(users[end - drawn[replicate] : end], minlength=size)
         sums = sums + counts @ values_of(block).astype(np.float32)
         masses = masses + counts @ mass[block].astype(np.float32)
     return (sums / masses[:, None]).astype(np.float32)

@@ -198,8 +198,8 @@ def _distribute(problem: Problem, user: int, tree: _Tree, n_nodes: int, classes:
                 classes.whole[cell] += own
 
     end = n_nodes * padded(n_listed)
-    for cell in range(end):
-        classes.q[cell] = ratio(classes.part[cell], classes.whole[cell])
+    for at in range(end):
+        classes.q[at] = ratio(classes.part[at], classes.whole[at])
     for g in range(len(classes.column)):
         classes.target[end + g], classes.q[end + g] = problem.target[user, g], 0.0
     return n_listed

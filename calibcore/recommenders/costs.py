@@ -78,7 +78,7 @@ def knn(shape: Shape, by_item: bool, k: int, **_: object) -> Cost:
     fed = np.minimum(objects * meet * (0.5 if by_item else 1), 3 * k).sum()
     each = (
         (objects**2).sum() / len(subjects) * 1.5e-9
-        + len(subjects) * meet * 2.5e-8
+        + len(subjects) * meet * 1.6e-8
         + (fed + len(objects)) * 1.3e-9
     )
     return scoring(shape, 0, each * (shape.items if by_item else shape.scored_users), 60 * shape.ratings)

@@ -53,7 +53,10 @@ class Algorithm:
 
 def _knn(label: str, by_item: bool, summed: bool, defaults: Mapping[str, Value]) -> Algorithm:
     fit, cost = partial(fit_knn, by_item=by_item, summed=summed), partial(costs.knn, by_item=by_item)
-    search = {"k": (20, 50, 100) if summed else (10, 20, 30), "similarity": SIMILARITIES}
+    search: dict[str, tuple[Value, ...]] = {
+        "k": (20, 50, 100) if summed else (10, 20, 30),
+        "similarity": SIMILARITIES,
+    }
     return Algorithm(label, fit, cost, not summed, defaults, search=search)
 
 

@@ -110,7 +110,7 @@ def _sink(scores: Array, order: Array, user: int, size: int, score: float, rank:
         if not _is_worse(scores[user, child], order[user, child], score, rank):
             break
         scores[user, at], order[user, at] = scores[user, child], order[user, child]
-        at = np.int64(child)
+        at = int(np.int64(child))
     scores[user, at], order[user, at] = score, rank
 
 

@@ -66,6 +66,9 @@ def execute(
             folder.note_stop("cancelled")
             raise
         except Exception as error:
+            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # DuckDB wraps a Ctrl-C
+                folder.note_stop("cancelled")
+                raise KeyboardInterrupt from None
             explained = _explained(error)
             folder.note_stop("failed", str(explained))
             raise explained from (None if explained is error else error)

@@ -18,7 +18,7 @@ _SHARE_OF_A_BOOTSTRAP, _SHARE_OF_SEALING = 0.15, 0.5
 
 def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) -> None:
     """`on_step` is told the share done since its last call."""
-    results = Results(folder, is_complete=True)
+    results = Results(folder, is_complete=True, heartbeat=lambda: on_step(0.0))
     if not results.means.empty:
         add_uncertainty(results, on_step)
     store.seal(lambda share: on_step(share * _SHARE_OF_SEALING))

@@ -32,6 +32,11 @@ class UserView:
 
 
 def inspect_user(results: Results, user: object, configuration: Configuration, split: int = 1) -> UserView:
+    with results.store.held_open():
+        return _inspect(results, user, configuration, split)
+
+
+def _inspect(results: Results, user: object, configuration: Configuration, split: int) -> UserView:
     key = results.user_key(user)
     profiles = results.profiles[results.profiles["split"] == split].set_index("user_key")
     if split not in results.splits_of(configuration.recommender):

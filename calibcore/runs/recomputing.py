@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,20 +16,27 @@ from calibcore.runs.loading import Cohort, blocks, load_cohort
 from calibcore.runs.results import Configuration, Results
 from calibcore.runs.units import checksums, divergences_of, evaluate
 
-T = TypeVar("T")
-
 
 def cohort_of(results: Results, split: int, recommender: str, user: int | None = None) -> Cohort:
-    return load_cohort(results.store, results.grid, split, recommender, results.items(split), user)
+    with results.store.held_open():
+        return load_cohort(results.store, results.grid, split, recommender, results.items(split), user)
 
 
 def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
     return map(cohort.take, blocks(len(cohort.users), results.grid))
 
 
-def on_all_cores(work: Callable[[Cohort], T], parts: Iterator[Cohort]) -> list[T]:
-    with ThreadPoolExecutor(local_workers(None)) as threads:  # kernels release the GIL
-        return list(threads.map(work, parts))
+def _on_all_cores(results: Results, work: Callable[[Cohort], Array], cohort: Cohort) -> Array:
+    threads, parts = ThreadPoolExecutor(local_workers(None)), []  # kernels release the GIL
+    try:
+        for part in threads.map(
+            lambda rows: work(cohort.take(rows)), blocks(len(cohort.users), results.grid)
+        ):
+            parts.append(part)
+            results.heartbeat()
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return np.concatenate(parts)
 
 
 def checked_picks(
@@ -73,11 +79,10 @@ def measure_again(
         cohort = cohort_of(results, split, recommender)
         if users is not None:
             cohort = cohort.take(np.flatnonzero(np.isin(cohort.users, users)))
-        per_user = on_all_cores(
-            lambda block: evaluate(block, results.grid, calibrations, divergences).per_user,
-            in_blocks(results, cohort),
+        per_user = _on_all_cores(
+            results, lambda block: evaluate(block, results.grid, calibrations, divergences).per_user, cohort
         )
-        table = pd.DataFrame(np.concatenate(per_user).reshape(-1, len(USER_METRICS)), columns=USER_METRICS)
+        table = pd.DataFrame(per_user.reshape(-1, len(USER_METRICS)), columns=USER_METRICS)
         keys = np.tile(np.arange(len(calibrations)), len(cohort.users))
         tables.append(
             table.assign(

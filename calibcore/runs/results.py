@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -97,8 +97,11 @@ def is_uncalibrated(table: pd.DataFrame) -> pd.Series:
 class Results:
     """A snapshot: what a method has read once stays as it was. Make another to see a run's later parts."""
 
-    def __init__(self, folder: RunFolder, is_complete: bool = False) -> None:
-        """`is_complete` says that every unit is stored, although the file is not sealed yet."""
+    def __init__(
+        self, folder: RunFolder, is_complete: bool = False, heartbeat: Callable[[], None] = lambda: None
+    ) -> None:
+        """The coordinator says that every unit is stored, and has long work call `heartbeat` so that it can cancel."""
+        self.heartbeat = heartbeat
         self.folder, self.store = folder, Store(folder.path)
         self.grid = Grid.of(folder.manifest["grid"])
         self.is_complete = is_complete or self.store.is_sealed

@@ -4,6 +4,7 @@ import glob
 import json
 import re
 import shutil
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -30,7 +31,7 @@ _BYTES_A_STEP = 40e6  # sealing stays quick to cancel
 class Store:
     def __init__(self, folder: Path, file_name: str = "run.duckdb") -> None:
         self.file, self.parts = folder / file_name, folder / "parts"
-        self._checked = False
+        self._checked, self._held = False, threading.local()
 
     @property
     def is_sealed(self) -> bool:
@@ -82,17 +83,30 @@ class Store:
         return self.arrow(sql, **parameters).to_pandas()
 
     @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """Let this thread's queries share a connection. It is short-lived, so that the file stays free for others."""
+        if not self.is_sealed or hasattr(self._held, "connection"):
+            yield
+            return
+        with open_run_file(self.file) as connection:
+            if not self._checked:
+                check_run_file(connection, self.file)
+                self._checked = True
+            self._held.connection = connection.execute("USE run")
+            try:
+                yield
+            finally:
+                del self._held.connection
+
+    @contextmanager
     def _connection(self, sql: str, sealed: bool) -> Iterator[duckdb.DuckDBPyConnection]:
-        """Connections are short, so that the file stays free for other programs and can be deleted."""
-        with open_run_file(self.file) if sealed else self._memory.cursor() as connection:
-            if not sealed:
-                for table in set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES):
-                    connection.register(table, _read(connection, table, self._files(table)))
-            else:
-                if not self._checked:
-                    check_run_file(connection, self.file)
-                    self._checked = True
-                connection.execute("USE run")
+        if sealed:
+            with self.held_open():
+                yield self._held.connection
+            return
+        with self._memory.cursor() as connection:
+            for table in set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES):
+                connection.register(table, _read(connection, table, self._files(table)))
             yield connection
 
     @cached_property

@@ -89,12 +89,14 @@ def run_footer(results: Results) -> None:
 def deployment_of(
     results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
 ) -> Deployment:
-    return deploy(results, constraint, subset, refine)
+    with results.store.held_open():
+        return deploy(results, constraint, subset, refine)
 
 
 @st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner=False)
 def ranking_of(results: Results, subset: Subset = EVERYTHING) -> pd.DataFrame:
-    return results.ranking(subset)
+    with results.store.held_open():
+        return results.ranking(subset)
 
 
 def current_answer(results: Results) -> Deployment:

@@ -1,0 +1,23 @@
+"""Loading, as the server starts, what would otherwise delay the first look at each page."""
+
+import importlib
+import pkgutil
+import threading
+
+import calibcore.ui
+from calibcore.runs.folder import all_folders
+from calibcore.runs.grid import Grid
+from calibcore.runs.units import compile_reranking, divergences_of
+
+
+def warm_up() -> None:
+    for name in (
+        "scipy.stats",
+        *(f"calibcore.ui.{one.name}" for one in pkgutil.iter_modules(calibcore.ui.__path__)),
+    ):
+        importlib.import_module(name)
+    if all_folders():  # otherwise the first run compiles the kernels, and needs both cores for it
+        grid = Grid()
+        threading.Thread(
+            target=compile_reranking, args=(grid, divergences_of(grid.calibrations)), daemon=True
+        ).start()
