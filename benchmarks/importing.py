@@ -1,27 +1,17 @@
-"""Time and peak memory of importing, each in a fresh process."""
+"""Time and peak memory of importing."""
 
-import json
-import os
-import resource
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from benchmarks.timing import ML_1M, Row
-from calibcore.datasets import library
-from calibcore.datasets.source import Source
+from benchmarks.timing import ML_1M, Row, command
 from calibcore.ragged import Array
 
-ROOT = Path(__file__).parent.parent
 ROWS_PER_BLOCK = 1_000_000
 
 
@@ -62,40 +52,15 @@ def triplets(folder: Path, n_rows: int = 48_373_586) -> dict[str, Path]:
     return files
 
 
-def _in_child(*arguments: str, home: str) -> Any:
-    command = [sys.executable, "-m", "benchmarks.importing", *arguments]
-    environment = os.environ | {"CALIBCORE_HOME": home}
-    return json.loads(subprocess.check_output(command, cwd=ROOT, env=environment))
-
-
 def importing() -> Iterator[Row]:
-    """ML-1M is left out unless its archive is at `$CALIBCORE_ML_1M`, since it may not be redistributed."""
-    cases = [("Import ML-1M", "", "2 s")] if ML_1M.exists() else []
-    cases += [
-        ("Import a 20M-row CSV (synthetic)", ratings_csv.__name__, "20 s, 3 GB"),
-        ("Import 48M triplets (synthetic)", triplets.__name__, "6 GB"),
-    ]
-    for work, maker, target in cases:
+    """ML-1M is left out unless its archive is at `$CALIBCORE_ML_1M`."""
+    cases = [("ML-1M", lambda _: {"ratings": ML_1M}, "2 s")] * ML_1M.exists()
+    for work, make, target in [
+        *cases,
+        ("A 20M-row CSV (synthetic)", ratings_csv, "20 s, 3 GB"),
+        ("48M triplets (synthetic)", triplets, "6 GB"),
+    ]:
         with TemporaryDirectory() as folder:
-            # Files are made in a child too: a process inherits its parent's peak memory.
-            files = _in_child(maker, folder, home=folder) if maker else {"ratings": str(ML_1M)}
-            used = _in_child("add", json.dumps(files), home=folder)
-        yield work, f"{used['seconds']:.1f} s, {used['peak_gb']:.2f} GB", target
-
-
-def _timed_import(files: str) -> dict[str, float]:
-    paths: dict[str, Any] = {name: Path(path) for name, path in json.loads(files).items()}
-    start = time.perf_counter()
-    library.add(Source(**paths))
-    seconds = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {"seconds": round(seconds, 2), "peak_gb": round(peak / 1e9, 2)}
-
-
-if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["add", files]:
-            print(json.dumps(_timed_import(files)))
-        case [maker, folder]:
-            made = ratings_csv(Path(folder)) if maker == ratings_csv.__name__ else triplets(Path(folder))
-            print(json.dumps(made, default=str))
+            files = [f"--{role}={path}" for role, path in make(Path(folder)).items()]
+            usage = command("datasets", "add", *files, CALIBCORE_HOME=folder)
+        yield work, f"{usage.seconds:.1f} s, {usage.memory:.2f} GB", target

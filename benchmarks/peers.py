@@ -5,6 +5,7 @@ import importlib.util
 import sys
 import time
 import types
+from functools import cache
 from pathlib import Path
 from typing import Any
 from unittest.mock import MagicMock
@@ -17,6 +18,7 @@ from calibcore.ragged import Ragged
 BATCH_SIZES = (16, 32, 64, 128, 256, 512, 1024)
 
 
+@cache
 def has_warprec() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "warprec"))
 

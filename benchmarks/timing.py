@@ -67,7 +67,7 @@ def command(*words: object, **environment: str) -> Usage:
         process = psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=log, env=os.environ | environment)
         while True:
             with suppress(psutil.TimeoutExpired):
-                code = process.wait(0.25)
+                code = process.wait(0.1)
                 break
             with suppress(psutil.Error):
                 memory = max(

@@ -2,9 +2,12 @@ import atexit
 import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 
+from calibcore.runs.executors import local_workers
 from tests import made_up
 
 # Set before numba is imported: its cache does not notice every change to a kernel's inputs.
@@ -12,6 +15,20 @@ if "CALIBCORE_TEST_CACHE" not in os.environ:
     os.environ["CALIBCORE_TEST_CACHE"] = tempfile.mkdtemp(prefix="calibcore-numba-")
     atexit.register(shutil.rmtree, os.environ["CALIBCORE_TEST_CACHE"], ignore_errors=True)
 os.environ["NUMBA_CACHE_DIR"] = os.environ["CALIBCORE_TEST_CACHE"]
+
+
+@pytest.fixture(autouse=True)
+def without_worker_processes(request, monkeypatch):
+    """Starting workers takes longer than most tests' runs. Commands, pages and marked tests use real ones."""
+
+    @contextmanager
+    def one_thread(workers, scheduler):
+        local_workers(workers)
+        with ThreadPoolExecutor(1) as executor:
+            yield executor, 1
+
+    if not request.node.get_closest_marker("processes"):
+        monkeypatch.setattr("calibcore.runs.coordinator.open_executor", one_thread)
 
 
 @pytest.fixture(autouse=True)

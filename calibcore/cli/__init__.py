@@ -10,15 +10,19 @@ from calibcore.cli import dashboard, datasets, results, running, serving
 from calibcore.errors import InputError, RunError
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="calibcore", description="Compare calibrated recommender systems.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (dashboard, running, results, serving, datasets):
         module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console may lack λ and χ
-    args = parser.parse_args(argv)
+    args = build_parser().parse_args(argv)
     try:
         args.handler(args)
         sys.stdout.flush()

@@ -66,7 +66,7 @@ def execute(
             folder.note_stop("cancelled")
             raise
         except Exception as error:
-            if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):  # DuckDB wraps a Ctrl-C
+            if str(error) == "Query interrupted":  # how DuckDB passes on a Ctrl-C
                 folder.note_stop("cancelled")
                 raise KeyboardInterrupt from None
             explained = _explained(error)

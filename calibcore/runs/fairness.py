@@ -74,7 +74,7 @@ def nearest_on_grid(results: Results, configuration: Configuration) -> Configura
     """The configuration itself, or for a λ between grid points the nearest one that calibrates at all."""
     if results.key(configuration) is not None:
         return configuration
-    weights = [weight for weight in results.grid.weights if weight != "0.0"]
+    weights = [weight for weight in results.grid.weights if weight != "0.0"] or ["0.0"]
     return configuration._replace(
         weight=min(weights, key=lambda one: abs(weight_order(one) - weight_order(configuration.weight)))
     )

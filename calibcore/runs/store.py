@@ -26,6 +26,12 @@ from calibcore.workspace import atomically
 
 _LIST_ROWS_A_GROUP = 4096  # so that one user's row is read without the rest
 _BYTES_A_STEP = 40e6  # sealing stays quick to cancel
+_UNREADABLE = (
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.InvalidInputException,
+    duckdb.InternalException,
+)
 
 
 class Store:
@@ -70,7 +76,7 @@ class Store:
         try:
             with self._connection(sql, was_sealed) as connection:
                 result = connection.sql(sql, params=parameters).to_arrow_table()
-        except duckdb.IOException as error:
+        except _UNREADABLE as error:
             if was_sealed == self.is_sealed:
                 raise InputError(
                     f"The run's files cannot be read; they may be damaged or deleted. {error}"

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from calibcore.calibration.divergences import Divergence, find_divergence
-from calibcore.calibration.items import Items
+from calibcore.calibration.items import Items, equal_shares
 from calibcore.calibration.reranking import Calibration, pose, rerank
 from calibcore.evaluation.metrics import measure
 from calibcore.evaluation.names import USER_METRICS
@@ -75,5 +75,5 @@ def compile_recommenders(algorithms: Sequence[str]) -> None:
 
 
 def compile_reranking(grid: Grid, divergences: Mapping[str, Divergence]) -> None:
-    items = Items(("a", "b", "c"), _TOY, 0.0, np.zeros(3))
+    items = Items(("a", "b", "c"), equal_shares(_TOY), 0.0, np.zeros(3))
     evaluate(Cohort(np.arange(3), _TOY, _TOY, _TOY, items), grid, grid.calibrations, divergences)

@@ -19,7 +19,7 @@ from calibcore.ui.user_view import open_user
 
 _LOSS, _GAIN = "Lose at most", "Cut miscalibration by"
 _REFINED_AT_ONCE = 30_000  # users × splits
-_SNIPPET = """from calibcore import Calibrator
+SNIPPET = """from calibcore import Calibrator
 
 calibrator = Calibrator.load("calibrator.json")
 
@@ -98,7 +98,7 @@ def _use(results: Results, chosen: Deployment) -> None:
             "calibrator.json",
             type="primary",
         )
-    st.code(_SNIPPET)
+    st.code(SNIPPET)
     st.code(
         "calibcore rerank calibrator.json --candidates scores.csv --history ratings.csv --output lists.csv",
         "sh",

@@ -1,15 +1,22 @@
 """Asking for a file: by upload, or by its path where the visitor sits at the server."""
 
 import hashlib
+import os
 import re
+import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibcore import workspace
+from calibcore.runs.folder import all_folders
 from calibcore.ui import access
 from calibcore.ui.text import plain
+
+KEPT_SECONDS = 7 * 86_400
 
 
 def pick_file(label: str, key: str, help: str | None = None) -> Path | None:
@@ -48,11 +55,26 @@ def _saved(upload: UploadedFile, key: str) -> Path:
 
 def save_upload(name: str, content: bytes) -> Path:
     """Keep an upload under its content's digest. Its name stays: datasets and models are named by it."""
+    _remove_old_uploads()
     folder = workspace.folder("uploads") / hashlib.sha256(content).hexdigest()[:24]
     folder.mkdir(exist_ok=True)
+    os.utime(folder)
     safe_name = re.sub(r"[^\w .+()-]", "_", re.split(r"[/\\]", name)[-1])[-60:].strip(". ")
     path = folder / (safe_name or "upload")
     if not path.exists():
         with workspace.atomically(path) as partial:
             partial.write_bytes(content)
     return path
+
+
+def _remove_old_uploads() -> None:
+    """An imported dataset no longer needs its upload, but a copy of a run needs its files of candidates."""
+    named = {
+        Path(one.get("file") or "").parent
+        for run in all_folders()
+        for one in run.manifest["grid"]["recommenders"]
+    }
+    for folder in set(workspace.folder("uploads").iterdir()) - named:
+        with suppress(FileNotFoundError):  # another session got there first
+            if time.time() - folder.stat().st_mtime > KEPT_SECONDS:
+                shutil.rmtree(folder)

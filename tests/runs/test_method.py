@@ -152,6 +152,7 @@ def test_means_coverage_and_the_ranking_follow_from_the_rows(base):
     assert base.ranking()["win_probability"].sum() == pytest.approx(1)
 
 
+@pytest.mark.processes
 def test_results_depend_on_neither_workers_nor_the_order_of_rows(tmp_path, monkeypatch):
     ratings, items = made_up.films()
     grid = made_up.GRID | {"recommenders": [*DEFAULT_RECOMMENDERS["standard"], "listrank-mf"]}

@@ -67,6 +67,7 @@ def test_candidates_are_cleaned_counted_and_measured_on_the_same_users(films, tm
     assert run.table("profiles", user="1")["left_out"].tolist() == ["no candidates from mine"] * 2
 
 
+@pytest.mark.processes
 def test_a_surprise_algorithm_and_a_plain_object_plug_in(films):
     class Counting:
         def fit(self, train):
@@ -84,6 +85,7 @@ def test_a_surprise_algorithm_and_a_plain_object_plug_in(films):
         calibcore.run("bad", models={"bad": object()}, **SMALL)
 
 
+@pytest.mark.processes
 def test_a_divergence_of_ones_own_runs_like_a_built_in_one(films):
     calibcore.add_divergence("Manhattan", lambda p, q: abs(p - q), finish=lambda total: total / 2)
     try:

@@ -76,6 +76,7 @@ def undisturbed(tmp_path, monkeypatch, films):
         return calibcore.run("whole", **TUNED)
 
 
+@pytest.mark.processes
 def test_every_resume_after_a_kill_gives_the_undisturbed_tables(undisturbed, tmp_path):
     moments, kills = random.Random(0), int(os.environ.get("CALIBCORE_KILLS", "5"))
     # Each kill comes a random time after a stage has begun, so that every stage is hit, sealing too.
@@ -134,6 +135,7 @@ def test_a_killed_worker_is_reported_with_the_remedy(films, tmp_path):
 
 
 @posix_only
+@pytest.mark.processes
 def test_a_write_that_the_system_refuses_keeps_the_parts(undisturbed, tmp_path):
     """A limit on file size stands in for a full disk; it lets the parts through and stops the final file."""
     limited = "import resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000,) * 2); from calibcore.cli import main; sys.exit(main())"
@@ -249,6 +251,7 @@ def test_a_second_process_compiles_nothing(base, tmp_path):
     assert compiled_for("second", "2") == []
 
 
+@pytest.mark.processes
 def test_a_cluster_gives_a_local_runs_results_although_a_worker_is_killed(undisturbed, tmp_path):
     address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
