@@ -12,9 +12,10 @@ from tests.browser.driving import Visitor, chromium, dashboard
 
 RUNS = ("small", "ml-1m", "ml-20m shape")
 _STOPWATCH = """
-for (const kind of ["pointerdown", "keydown"]) addEventListener(kind, () => window.began = performance.now(), true);
+for (const kind of ["pointerdown", "keydown"])
+    addEventListener(kind, () => window.began = performance.now(), true);
 new MutationObserver(changes => {
-    // A table is a canvas. Its children are a hidden copy for screen readers, filled in 0.2 s after it is drawn.
+    // A table is a canvas. Its children are a hidden copy for screen readers, filled in 0.2 s later.
     const isSeen = ({target}) => !(target.closest ? target : target.parentElement)?.closest("canvas");
     if (changes.some(isSeen)) requestAnimationFrame(() => window.changed = performance.now());
 }).observe(document, {

@@ -24,7 +24,7 @@ def has_warprec() -> bool:
 
 
 def _warprec_calibration() -> Any:
-    """Load the re-ranker alone: the package's own imports need a dozen large libraries that it never calls."""
+    """Load the re-ranker alone: the rest of the package needs large libraries that it never calls."""
     name = "warprec.recommenders.reranking.calibration"
     if name not in sys.modules:
         root = Path(importlib.util.find_spec("warprec").origin).parent

@@ -47,7 +47,10 @@ class Usage:
     estimate: str  # what the command said before it began
 
     def __str__(self) -> str:
-        return f"{self.seconds:.1f} s, {self.memory:.2f} GB, {self.disk:.2f} GB on disk ({self.peak_disk:.2f} at the peak)"
+        return (
+            f"{self.seconds:.1f} s, {self.memory:.2f} GB, {self.disk:.2f} GB on disk ({self.peak_disk:.2f} "
+            "at the peak)"
+        )
 
 
 def _disk() -> float:

@@ -39,7 +39,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Names load on first use, so that `calibcore --help` and a deployed Calibrator import only what they need."""
+    """Names load on first use, so that `--help` and a deployed Calibrator import only what they need."""
     if name not in __all__:
         raise AttributeError(f"module 'calibcore' has no attribute {name!r}")
     return getattr(import_module(f"calibcore.{_HOMES.get(name, 'api')}"), name)

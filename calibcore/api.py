@@ -81,7 +81,7 @@ class Run:
     def deploy(
         self, metric: str = "map", max_loss: float | None = None, min_gain: float | None = None, **narrow: Any
     ) -> Deployment:
-        """The best calibration that loses at most `max_loss` of `metric`; or the best `metric` for a `min_gain`."""
+        """The best calibration within `max_loss` of `metric`; or the best `metric` for a `min_gain`."""
         constraint = Constraint(metric, self.grid.max_loss if max_loss is None else max_loss, min_gain)
         return deploy(self._results, constraint, Subset.of(**narrow))
 
@@ -134,7 +134,7 @@ def carry_out(
         folder = create_run(name, plan, expected)
         tqdm.write(steps_table(plan.steps), sys.stderr)
         tqdm.write(
-            f"{plan.grid.n_configurations} configurations × {plan.grid.splits} split(s). {expected}",
+            f"{plan.grid.extent}. {expected}",
             sys.stderr,
         )
     resume(folder, plan=plan, models=models, workers=workers, scheduler=scheduler)

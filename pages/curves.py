@@ -44,7 +44,10 @@ if view in TRADE_OFFS:
     metric, answer = TRADE_OFFS[view], current_answer(results)
     marked = answer.configuration._asdict() | answer.means
     chart = curves.trade_off_curves(table, names, "map", metric, log=log, pareto=pareto, answer=marked)
-    star = f"The lower right is best. The star is the configuration to deploy, {names.configuration(*answer.configuration)}. "
+    star = (
+        "The lower right is best. The star is the configuration to deploy, "
+        f"{names.configuration(*answer.configuration)}. "
+    )
 elif view == "Against λ":
     chart = curves.against_weight(table, names, metric, log=log)
 else:
@@ -69,7 +72,8 @@ if clicked := show_chart(
     )
 
 st.caption(
-    f"{plain(star)}Click a point for its users, or the legend for one recommender. Ctrl and scroll zooms, and a double click resets."
+    f"{plain(star)}Click a point for its users, or the legend for one recommender. Ctrl and scroll zooms, "
+    "and a double click resets."
 )
 personal = [name for name in PERSONAL_WEIGHTS if name in grid.weights]
 explain("MAP", METRIC_LABELS[metric], "λ", *personal, "Trade-off")

@@ -38,8 +38,8 @@ with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         query_params={"section": "Add a dataset"},
     )
 st.caption(
-    f"The example compares {EXAMPLE.n_configurations} configurations on the bundled MovieLens data: the 546 of da Silva "
-    "and Durão's paper, and the same with popularity, ALS and EASE."
+    f"The example compares {EXAMPLE.n_configurations} configurations on the bundled MovieLens data: the 546 "
+    "of da Silva and Durão's paper, and the same with popularity, ALS and EASE."
 )
 
 st.header("Recent runs", anchor=False)

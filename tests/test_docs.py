@@ -1,4 +1,7 @@
-"""A page's blocks run in order, in a folder with ratings.csv and items.csv. Those in `text` need a network or a cluster."""
+"""A page's blocks run in order, in a folder with ratings.csv and items.csv.
+
+Commands in `text` blocks need a network or never return, so they are only parsed.
+"""
 
 import re
 import shlex

@@ -1,4 +1,4 @@
-"""The main job from an installation outside the checkout. $CALIBCORE_INSTALLED is that installation's Python."""
+"""The main job from an installation outside the checkout, whose Python is $CALIBCORE_INSTALLED."""
 
 import os
 import subprocess

@@ -51,7 +51,7 @@ class Calibrator:
         write_text(Path(path), self.to_json())
 
     def with_items(self, items: pd.DataFrame | Path | str, **options: Any) -> Self:
-        """A copy that takes classes from a newer item table. Classes that the run did not have are ignored."""
+        """A copy with classes from a newer item table. Classes that the run did not have are ignored."""
         from calibcore.datasets.reading import read_memberships
 
         if self.settings.calibrate_on == "popularity":
@@ -130,7 +130,7 @@ class Calibrator:
         return lists.reset_index(drop=True)
 
     def _numbers(self, ids: list[Any]) -> Array:
-        """Unknown ids get numbers past the known ones, so that repeats and seen items are still told apart."""
+        """Unknown ids get numbers past the known ones, so that repeats and seen items are still found."""
         numbers = list(map(self._number.get, map(str, ids)))
         if None in numbers:
             new: dict[str, int] = {}

@@ -116,7 +116,7 @@ def _allocate(problem: Problem) -> tuple[_Slots, _Candidates]:
 
 @inner
 def _list_entries(problem: Problem, user: int, candidates: _Candidates, ends: Array) -> tuple[int, int]:
-    """Sort a user's entries by class, leaving each class's end in `ends`; return the numbers of entries and groups."""
+    """Sort a user's entries by class, with each class's end in `ends`. Counts entries and groups."""
     first, n = problem.start[user], problem.start[user + 1] - problem.start[user]
     n_groups = n_entries = 0
     ends[:] = 0

@@ -33,7 +33,7 @@ def classes_in_use(names: tuple[str, ...], classes: Ragged, is_used: Array) -> t
 
 
 def popularity_classes(counts: Array) -> Ragged:
-    """Head items draw the first 20% of interactions and tail items the last 20%; equal counts share a class."""
+    """Head items draw the first 20% of rows and tail items the last 20%; equal counts share a class."""
     ascending = np.sort(counts)
     drawn = np.concatenate([[0], np.cumsum(ascending)])
     by_more_popular = 1 - drawn[np.searchsorted(ascending, counts, side="right")] / drawn[-1]

@@ -1,4 +1,4 @@
-"""Accuracy against calibration, and any metric against λ or position, in a panel per divergence and trade-off."""
+"""Accuracy against calibration, and any metric against λ or position, by divergence and trade-off."""
 
 from collections.abc import Mapping, Sequence
 

@@ -9,7 +9,7 @@ _PAGE_WIDTH = 900
 
 
 def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
-    """Tests validate the charts against Vega-Lite's schema; doing so again here would take most of a page's time."""
+    """Tests validate the charts; doing so again here would take most of a page's time."""
     with alt.data_transformers.enable("default", max_rows=None):
         return chart.to_dict(validate=False)
 

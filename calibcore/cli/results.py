@@ -30,7 +30,10 @@ def register(commands: Any) -> None:
     export.add_argument(
         "--table",
         default="ranking",
-        help="ranking (default), curves, baselines, positions, genres, fits, trials, users, lists, profiles or candidates",
+        help=(
+            "ranking (default), curves, baselines, positions, genres, fits, trials, users, lists, profiles "
+            "or candidates"
+        ),
     )
     export.add_argument("--output", type=Path, metavar="FILE", help="ending in .csv, .parquet or .tex")
     add_narrowing(export)

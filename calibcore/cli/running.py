@@ -83,8 +83,9 @@ def _split(args: argparse.Namespace) -> None:
 
     print(*write_splits(grid_from(args), args.output), sep="\n")
     print(
-        "Train on each train file, leave out the pairs in its exclude file, and write user, item, score, split.\n"
-        "Then give that file to `calibcore run --candidates FILE` with the same data and split options."
+        "Train on each train file, leave out the pairs in its exclude file, and write user, item, score, "
+        "split.\nThen give that file to `calibcore run --candidates FILE` with the same data and split "
+        "options."
     )
 
 

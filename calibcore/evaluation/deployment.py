@@ -21,7 +21,7 @@ _EVENLY = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 @dataclass(frozen=True)
 class Constraint:
-    """Lose at most `max_loss` of the accuracy `metric`; or, with `min_gain`, cut miscalibration by that share."""
+    """Lose at most `max_loss` of `metric`; or, with `min_gain`, cut miscalibration by that share."""
 
     metric: str = "map"
     max_loss: float = 0.05

@@ -22,7 +22,7 @@ class Grouping:
 
 
 def group_users(trait: pd.Series, bins: int = 10, quantiles: bool = False) -> Grouping:
-    """Bin numbers, by equal width or by quantiles. An attribute with few values, or text, makes a group of each."""
+    """Bin numbers by equal width or quantiles. Text, or an attribute of few values, has a group for each."""
     trait = trait.dropna()
     numbers = pd.to_numeric(trait, errors="coerce")
     is_text = not pd.api.types.is_numeric_dtype(trait)

@@ -57,7 +57,7 @@ def measure(
     average_precision: bool,
     all_classes: bool,
 ) -> Measured:
-    """Measure `picks`. `judge` is MRMC's divergence; the flags choose between the two MAPs and the two MACEs."""
+    """`judge` is MRMC's divergence; the flags choose between the two MAPs and the two MACEs."""
     addresses = judge.addresses, DIVERGENCES["KL"].addresses
     picks = packed(picks, np.int16)
     return Measured(

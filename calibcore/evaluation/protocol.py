@@ -13,7 +13,7 @@ def per_map(error: Array, accuracy: Array) -> Array:
 
 
 def rank_systems(configurations: pd.DataFrame) -> pd.DataFrame:
-    """Average each system's configurations; the lowest MACE/MAP + MRMC/MAP wins, and equal scores share a rank."""
+    """Average each system's configurations; the lowest (MACE + MRMC)/MAP wins, and ties share a rank."""
     systems = configurations.groupby(SYSTEM, sort=False)[list(PROTOCOL_METRICS)].mean().reset_index()
     accuracy = systems["map"].to_numpy()
     systems["cce"] = per_map(systems["mace"].to_numpy(), accuracy)

@@ -37,7 +37,7 @@ def _gaps(scores: Array) -> tuple[Array, Array]:
         logs = np.log(scores)
         gaps = logs - logs[:, [winner]]
         is_regular = np.isfinite(logs).all(axis=0) & np.isfinite(logs[:, winner]).all()
-        # Where a resample has no hit, or a score is not positive, fall back to the whole range of the replicates.
+        # Where a resample has no hit, or a score is not positive, take the range of the replicates.
         relative = (scores - scores[:, [winner]]) / np.abs(scores[:, [winner]])
     relative[scores == scores[:, [winner]]] = 0.0
     relative[np.isnan(relative)] = -1.0

@@ -27,7 +27,7 @@ def fit_listrank(training: Training, seed: int, *, n_factors: int, n_epochs: int
 
 @kernel
 def loss_and_gradient(ratings: tuple[Array, ...], factors: Array, penalty: float) -> tuple[float, Array]:
-    """Σ_u cross-entropy(softmax(r_u), softmax(logistic(p_u·q))) over the user's items, + penalty/2·‖factors‖².
+    """Σ_u cross-entropy(softmax(r_u), softmax(logistic(p_u·q))) + penalty/2·‖factors‖².
 
     `factors` holds the users' rows, then the items'.
     """

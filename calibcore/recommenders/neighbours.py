@@ -95,7 +95,7 @@ def _accumulate(
 
 @kernel
 def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, peers: Array) -> int:
-    """List the peers of positive similarity, and clear `sums`. The expressions are Surprise's, bit for bit."""
+    """List the peers of positive similarity, as Surprise computes it bit for bit, and clear `sums`."""
     n_similar = 0
     for peer in range(len(sums)):
         n = sums[peer, 0]

@@ -61,7 +61,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Scorer:
-    """A fitted model. `scores(users)` is users × all items; or, `by_item`, `scores(items)` is items × all users."""
+    """A fitted model: `scores(users)` is users × all items; `by_item`, it is items × all users."""
 
     scores: Callable[[Array], Array]
     by_item: bool = False

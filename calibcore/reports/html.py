@@ -16,6 +16,7 @@ from calibcore.charts.protocol import heat_table
 from calibcore.evaluation.groups import correlations, group_means, group_users
 from calibcore.evaluation.names import METRICS, SYSTEM
 from calibcore.reports import sentences
+from calibcore.reports.methods import methods
 from calibcore.runs import fairness
 from calibcore.runs.deploying import deploy
 from calibcore.runs.grid import Grid, uncalibrated
@@ -78,7 +79,7 @@ def report(results: Results) -> str:
         ),
         genres_of=names.configuration(*shown),
         has_cut=bool(grid.min_rating),
-        methods=sentences.methods(results),
+        methods=methods(results),
         toml=grid.to_toml(),
         tables={name: _table(names.readable(table)) for name, table in tables.items()},
         charts={name: _picture(chart) for name, chart in charts.items()},

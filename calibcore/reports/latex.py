@@ -112,7 +112,8 @@ def comparison_latex(differences: pd.DataFrame, contenders: Sequence[str], notes
         cells,
         1,
         [
-            "Against the first row, by paired t-tests, Holm-corrected: * p < 0.05, ** p < 0.01, *** p < 0.001.",
+            "Against the first row, by paired t-tests, Holm-corrected: * p < 0.05, ** p < 0.01, *** p < "
+            "0.001.",
             *notes,
         ],
     )

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names, divergence_label
+from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names
 from calibcore.evaluation.deployment import FEWEST_TO_CHOOSE_ON
 from calibcore.evaluation.names import SYSTEM
 from calibcore.evaluation.uncertainty import CONFIDENCE
@@ -72,7 +72,10 @@ def _change(effects: pd.DataFrame, metric: str) -> str:
 def deployment_effect(deployment: Deployment, names: Names) -> str:
     constraint, effects = deployment.constraint, deployment.effects
     if deployment.configuration == deployment.reference:
-        return "No calibration here is sure to keep the limit and do better, so keep the most accurate list as it is."
+        return (
+            "No calibration here is sure to keep the limit and do better, so keep the most accurate list "
+            "as it is."
+        )
     return (
         f"Against the most accurate uncalibrated list, {names[deployment.reference.recommender]}'s, "
         f"{_change(effects, deployment.calibration_metric)} and {_change(effects, constraint.metric)}."
@@ -88,15 +91,18 @@ def deployment_basis(deployment: Deployment) -> str:
         goal = f"the highest {accuracy} that cuts {calibration} by at least {100 * constraint.min_gain:g}%"
     if deployment.basis == "confidence bound":
         return (
-            f"It is {goal}, with {CONFIDENCE:.0%} confidence. It was chosen on {deployment.n_choosing:,} users; "
-            f"its effects are measured on the other {deployment.n_checking:,}."
+            f"It is {goal}, with {CONFIDENCE:.0%} confidence. It was chosen on {deployment.n_choosing:,} "
+            f"users; its effects are measured on the other {deployment.n_checking:,}."
         )
     why = (
         "The run is unfinished"
         if deployment.basis == "unfinished run"
         else f"There are too few users to tell (it takes {2 * FEWEST_TO_CHOOSE_ON})"
     )
-    return f"It is {goal} on these {deployment.n_choosing:,} users. {why}, so this is no promise for other users."
+    return (
+        f"It is {goal} on these {deployment.n_choosing:,} users. {why}, so this is no promise for other "
+        "users."
+    )
 
 
 def deployment(chosen: Deployment, names: Names) -> str:
@@ -117,7 +123,8 @@ def caveats(results: Results) -> list[str]:
             len(grid.names) * len(grid.split_numbers),
         )
         notes.append(
-            f"Partial results: {done} of {total} recommenders × splits are measured, so rankings may still change."
+            f"Partial results: {done} of {total} recommenders × splits are measured, so rankings may still "
+            "change."
         )
     if grid.sample:
         notes.append(f"Measured on a sample of {grid.sample:,} users.")
@@ -150,57 +157,6 @@ def personal_weights(results: Results, names: list[str]) -> str:
         for name, each in taken.items()
     ]
     return f"Here {listed(spans)}."
-
-
-def methods(results: Results) -> str:
-    """A methods paragraph, from the settings."""
-    grid, method, last = results.grid, results.grid.method, results.meta["steps"][-1]
-    dataset, names = results.meta["dataset"], Names.of(grid.names)
-    rules = {
-        "values of at least {:g}": grid.min_rating,
-        "users with at least {} rows": grid.min_user,
-        "items with at least {} rows": grid.min_item,
-    }
-    filters = listed([rule.format(least) for rule, least in rules.items() if least])
-    if dataset["has_test"]:
-        split = "The test set was given with the data."
-    elif grid.split_by == "time":
-        split = f"The latest {grid.test_share:.0%} of each user's rows were held out for testing."
-    else:
-        split = f"A random {grid.test_share:.0%} of each user's rows were held out for testing, in {grid.splits} split(s) from seed {grid.seed}."
-    profile = {
-        "rating": "by rating",
-        "uniform": "equally",
-        "recency": f"by recency (half-life {grid.half_life_days:g} days)",
-    }
-    sentences = [
-        f"We used {dataset['name']}" + (f", keeping {filters}" if filters else ""),
-        f": {last['users']:,} users, {last['items']:,} items and {last['rows']:,} rows. ",
-        "Counts were replaced by ln(1 + count). "
-        * (dataset["feedback"] != "ratings" and method.play_counts == "log"),
-        f"{split} ",
-        f"Hyper-parameters were tuned by {grid.tuning.replace('mae', 'MAE')}, with 3-fold cross-validation on training rows. "
-        * (grid.tuning != "none"),
-        f"Each user's {grid.depth} best candidates from {listed(list(names.labels.values()))} were re-ranked greedily into ",
-        f"a list of {grid.list_size}, calibrated on {grid.calibrate_on}, with the trade-offs {listed(list(grid.tradeoffs))}, the divergences ",
-        f"{listed([divergence_label(name) for name in grid.divergences])}, and λ ∈ {{{', '.join(grid.weights)}}}. ",
-        "Distributions were shares that sum to 1"
-        if method.distribution == "shares"
-        else "Distributions were normalised genre by genre",
-        f", with profile items weighted {profile[grid.profile_weights]} and list items ",
-        "equally" if method.list_weights == "equal" else "by score",
-        " and discounted by rank" * (grid.position_weights == "discounted"),
-        ". Scores were min-max scaled for each user. "
-        if method.scores == "scaled"
-        else ". Scores were held to the rating range. ",
-        f"MAP is {'average precision at' if method.map == 'average-precision' else 'the mean of precision at 1 to'} {grid.list_size}, ",
-        f"MACE sums over {'all genres' if method.mace == 'all-genres' else 'the genres listed'}, and MRMC uses ",
-        "KL for every system. " if method.mrmc == "KL" else "each system's own divergence. ",
-        f"Metrics are means over users, then splits ({users_measured(results)}). ",
-        "Systems are ranked by (MACE + MRMC) / MAP, following da Silva and Durão, with intervals from a paired ",
-        f"bootstrap over users. All figures are from calibcore {results.meta['versions']['calibcore']}.",
-    ]
-    return "".join(sentences)
 
 
 def footnotes(results: Results) -> list[str]:

@@ -44,7 +44,10 @@ def why_not_comparable(one: Results, other: Results) -> str | None:
     ]:
         return f"their metrics mean different things, as they differ in {', '.join(differing)}"
     if one.meta["split_keys"] != other.meta["split_keys"]:
-        return "they were tested on different splits: the data, the filters, the seed or the number of splits differ"
+        return (
+            "they were tested on different splits: the data, the filters, the seed or the number of splits "
+            "differ"
+        )
     return None
 
 

@@ -1,4 +1,4 @@
-"""The configuration to deploy: chosen on half of a run's users, with its effects measured on the other half."""
+"""The configuration to deploy: chosen on half of a run's users, and measured on the other half."""
 
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, Self

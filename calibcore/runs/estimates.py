@@ -47,19 +47,23 @@ class Estimate:
         reused = f" {self.reused} fit{'s' * (self.reused > 1)} will be reused from earlier runs." * bool(
             self.reused
         )
-        return f"About {duration(self.seconds)}, {size(self.memory)} of memory and {size(self.disk)} on disk.{reused}"
+        return (
+            f"About {duration(self.seconds)}, {size(self.memory)} of memory and {size(self.disk)} on "
+            f"disk.{reused}"
+        )
 
     def check_fits(self, is_local: bool = True) -> None:
         memory, disk = psutil.virtual_memory().total, shutil.disk_usage(workspace.folder("runs")).free
         if is_local and self.memory > memory:
             raise InputError(
-                f"This grid needs about {size(self.memory)} of memory, and the machine has {size(memory)}. Use fewer "
-                "workers, fewer candidates or factors, stricter filters, or a sample of users."
+                f"This grid needs about {size(self.memory)} of memory, and the machine has {size(memory)}. "
+                "Use fewer workers, fewer candidates or factors, stricter filters, or a sample of users."
             )
         if 2 * self.disk > disk:
             raise InputError(
-                f"This grid needs about {size(2 * self.disk)} of disk at its peak, and {size(disk)} is free. Use fewer "
-                "splits or configurations or a sample of users, or point CALIBCORE_HOME at a larger disk."
+                f"This grid needs about {size(2 * self.disk)} of disk at its peak, and {size(disk)} is "
+                "free. Use fewer splits or configurations or a sample of users, or point CALIBCORE_HOME at "
+                "a larger disk."
             )
 
 

@@ -62,7 +62,8 @@ def by_weight(results: Results, configuration: Configuration, metric: str) -> pd
 def genre_shares(results: Results, configuration: Configuration) -> pd.DataFrame:
     """Each genre's mean value in profiles, in uncalibrated lists and in calibrated lists."""
     return results.store.frame(
-        'SELECT "class" AS genre, avg(target) AS target, avg(realized) FILTER (configuration_key = $before) AS before, '
+        'SELECT "class" AS genre, avg(target) AS target, avg(realized) FILTER (configuration_key = '
+        "$before) AS before, "
         "avg(realized) FILTER (configuration_key = $after) AS after FROM class_means "
         "WHERE configuration_key IN ($before, $after) GROUP BY ALL ORDER BY target DESC, genre",
         before=results.key(configuration.uncalibrated),

@@ -217,8 +217,14 @@ class Grid(Settings):
         return len(self.entries) * len(self.tradeoffs) * len(self.divergences) * len(self.weights)
 
     @property
+    def extent(self) -> str:
+        """Its size in words."""
+        splits = f"{self.splits} splits" if self.splits != 1 else "1 split"
+        return f"{self.n_configurations:,} configuration{'s' * (self.n_configurations != 1)} on {splits}"
+
+    @property
     def calibrations(self) -> list[Calibration]:
-        """What is measured for each recommender: the grid, and the uncalibrated list (LIN at λ = 0) in any case."""
+        """What is measured for each recommender: the grid, and the uncalibrated list in any case."""
         chosen = [
             Calibration(t, d, w) for d in self.divergences for t in self.tradeoffs for w in self.weights
         ]

@@ -78,7 +78,10 @@ def _described(results: Results, items: Array) -> pd.DataFrame:
 
 
 def _history(results: Results, split: int, key: int) -> pd.DataFrame:
-    sql = "SELECT train_items, train_ratings, test_items, test_ratings FROM histories WHERE split = $split AND user_key = $key"
+    sql = (
+        "SELECT train_items, train_ratings, test_items, test_ratings FROM histories WHERE split = $split "
+        "AND user_key = $key"
+    )
     (row,) = results.store.arrow(sql, split=split, key=key).to_pylist()
     parts = [
         pd.DataFrame({"rating": row[f"{part}_ratings"], "part": part}, row[f"{part}_items"])

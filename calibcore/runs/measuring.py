@@ -53,7 +53,8 @@ class Measuring:
     def _write_block(self, block: int, outcome: Outcome) -> None:
         if not np.isfinite(outcome.per_user).all():
             raise RunError(
-                "A metric is not finite. Check that scores are of ordinary size, and any divergence of your own."
+                "A metric is not finite. Check that scores are of ordinary size, and any divergence of "
+                "your own."
             )
         users = self._cohort.users[self._blocks[block]]
         self._store.write(

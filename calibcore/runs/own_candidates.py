@@ -18,8 +18,9 @@ from calibcore.runs.planning import Plan, make_plan
 from calibcore.runs.writing import write_table
 
 _STEPS = (
-    "Run `calibcore split` with this run's data, filters, splits and seed (or download the splits on the Runs "
-    "page), train on each train file, and give user, item, score and split; or bring your own test file (--test)."
+    "Run `calibcore split` with this run's data, filters, splits and seed (or download the splits on the "
+    "Runs page), train on each train file, and give user, item, score and split; or bring your own test "
+    "file (--test)."
 )
 
 
@@ -75,7 +76,8 @@ def check_offers(plan: Plan) -> None:
             )
         if not plan.dataset.info.has_test and not all(_receipt(plan, number).exists() for number in numbers):
             raise InputError(
-                f"This run's splits were never written here, so {name} may have seen their test rows. {_STEPS}"
+                f"This run's splits were never written here, so {name} may have seen their test rows. "
+                f"{_STEPS}"
             )
 
 

@@ -184,8 +184,9 @@ def make_plan(
     ]
     if predictors and np.ptp(filtered.rows.rating) == 0:
         raise InputError(
-            f"All training ratings are equal, so {', '.join(predictors)} would learn nothing, and ties would pass "
-            f"popularity off under that name. Use {', '.join(FOR_CLICKS)} or ease, or lower the rating cut."
+            f"All training ratings are equal, so {', '.join(predictors)} would learn nothing, and ties "
+            f"would pass popularity off under that name. Use {', '.join(FOR_CLICKS)} or ease, or lower the "
+            "rating cut."
         )
     offers = {one.name: read(Path(one.file)) for one in grid.entries if one.file}
     plan = Plan(grid, filtered, offers)

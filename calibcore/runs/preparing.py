@@ -1,4 +1,4 @@
-"""The first stage: everything that later stages need goes into the store, so that they never need the dataset."""
+"""The first stage: all that later stages need goes into the store, so they never need the dataset."""
 
 import importlib.metadata
 import platform
@@ -116,7 +116,7 @@ def write_fit(
 
 
 def write_split(store: Store, plan: Plan, split: Split) -> None:
-    """Items, profiles, who is measured, and candidates from files; `splits` comes last and marks them whole."""
+    """Items, profiles and candidates from files; `splits` comes last and marks them whole."""
     grid, part, users = plan.grid, part_name(split.number), split.users
     if not len(split.train.index):
         raise InputError("No user has a row left to train on. Each needs at least two rows: one is the test.")

@@ -64,8 +64,9 @@ def checked_picks(
         )
         if (checksums(picks)[rows, columns] != stored["checksum"]).any():
             raise InputError(
-                "The recomputed lists differ from those that the run measured, so they are not shown. "
-                f"The run was made with calibcore {results.meta['versions']['calibcore']}; open it with that version."
+                "The recomputed lists differ from those that the run measured, so they are not shown. The "
+                f"run was made with calibcore {results.meta['versions']['calibcore']}; open it with that "
+                "version."
             )
     return problem, picks
 

@@ -28,7 +28,7 @@ def resample(
     n_keys: int,
     rows_of: Callable[[int, int], pd.DataFrame],
 ) -> dict[str, Array]:
-    """(1 + replicates) × configuration keys for each metric. `rows_of(first, last)` gives those users' rows."""
+    """(1 + replicates) × configurations for each metric. `rows_of(first, last)` reads those users' rows."""
     place = np.full(results.user_ids.index.max() + 1, -1)
     place[users] = np.arange(len(users))
     measured = results.measured[place[results.measured["user_key"]] >= 0]

@@ -100,7 +100,7 @@ class Results:
     def __init__(
         self, folder: RunFolder, is_complete: bool = False, heartbeat: Callable[[], None] = lambda: None
     ) -> None:
-        """The coordinator says that every unit is stored, and has long work call `heartbeat` so that it can cancel."""
+        """The coordinator sets `is_complete` before sealing, and `heartbeat` to cancel long work."""
         self.heartbeat = heartbeat
         self.folder, self.store = folder, Store(folder.path)
         self.grid = Grid.of(folder.manifest["grid"])
@@ -138,9 +138,10 @@ class Results:
 
     @cached_property
     def per_split(self) -> pd.DataFrame:
-        """Mean metrics for each configuration, split and position, with the uncalibrated lists in any case."""
+        """Means for each configuration, split and position, with the uncalibrated lists in any case."""
         means = self.store.frame(
-            "FROM configurations JOIN position_means USING (configuration_key) ORDER BY configuration_key, split, position"
+            "FROM configurations JOIN position_means USING (configuration_key) ORDER BY configuration_key, "
+            "split, position"
         )
         return means[~means["recommender"].isin(self.failures)]
 
@@ -234,7 +235,7 @@ class Results:
         return self.labelled(self.in_grid(subset, rows)[[*CONFIGURATION, *METRICS]])
 
     def baselines(self) -> pd.DataFrame:
-        """Each recommender's uncalibrated list. Where MRMC is each system's own, it has a row per divergence."""
+        """Each recommender's uncalibrated list; a row per divergence where MRMC is each system's own."""
         rows = self.means[is_uncalibrated(self.means)].drop(columns="in_grid")
         return self.labelled(rows if self.grid.method.mrmc == "own" else rows.drop_duplicates("recommender"))
 

@@ -11,7 +11,7 @@ NO_EXTENSIONS: dict = {"autoinstall_known_extensions": False, "autoload_known_ex
 
 
 def open_run_file(path: Path) -> duckdb.DuckDBPyConnection:
-    """Attach the file to a connection of its own, so that a user's client in this process is not disturbed."""
+    """Attach the file to a connection of its own, so as not to disturb a user's client in this process."""
     connection = duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
     try:
         quoted = str(path).replace("'", "''")  # ATTACH takes no parameters
@@ -32,7 +32,7 @@ def open_run_file(path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def check_run_file(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Refuse stored code, other formats and truncated files. Call it before the file's names come into scope."""
+    """Refuse stored code, other formats and truncated files, before the file's names come into scope."""
 
     def rows(sql: str) -> list[tuple]:
         return connection.execute(f"{sql} database_name = 'run'").fetchall()
@@ -56,7 +56,8 @@ def check_run_file(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
         ).fetchall():
             if str(number).isdigit() and int(number) > FORMAT:
                 raise InputError(
-                    f"{path.name} has format {number}, from a newer calibcore; this one reads up to {FORMAT}. Upgrade."
+                    f"{path.name} has format {number}, from a newer calibcore; this one reads up to "
+                    f"{FORMAT}. Upgrade."
                 )
     if not {(table, *column) for table, expected in TABLES.items() for column in expected.items()} <= found:
         raise InputError(f"{path.name} is a DuckDB file, but not a calibcore run.")

@@ -1,4 +1,4 @@
-"""A run's tables: Parquet parts while it goes on, one DuckDB file once it has finished. SQL reads both alike."""
+"""A run's tables: Parquet parts while it goes on, then one DuckDB file. SQL reads both alike."""
 
 import glob
 import json
@@ -90,7 +90,7 @@ class Store:
 
     @contextmanager
     def held_open(self) -> Iterator[None]:
-        """Let this thread's queries share a connection. It is short-lived, so that the file stays free for others."""
+        """Let this thread's queries share a connection; a brief one, so the file stays free for others."""
         if not self.is_sealed or hasattr(self._held, "connection"):
             yield
             return

@@ -57,7 +57,8 @@ def show_winner(results: Results, subset: Subset, ranking: pd.DataFrame) -> None
     if results.is_complete and len(results.grid.split_numbers) > 1:
         winners = results.split_winners(subset)
         lines = (
-            f"Split {row.split}: {names.system(row.recommender, row.tradeoff, row.divergence)} ({row.score:.2f})"
+            f"Split {row.split}: {names.system(row.recommender, row.tradeoff, row.divergence)} "
+            f"({row.score:.2f})"
             for row in winners.itertuples()
         )
         st.caption("  \n".join(["Each split's own winner", *map(plain, lines)]))
@@ -88,8 +89,9 @@ def show_deployment(results: Results, subset: Subset) -> None:
 def _use(results: Results, chosen: Deployment) -> None:
     grid, recommender = results.grid, sentences.names_of(results)[chosen.configuration.recommender]
     st.markdown(
-        f"The file holds the settings, classes and biases. It makes lists of {grid.list_size} from each user's best "
-        f"**{grid.depth} candidates** of {plain(recommender)}; its λ holds only for that model and depth."
+        f"The file holds the settings, classes and biases. It makes lists of {grid.list_size} from each "
+        f"user's best **{grid.depth} candidates** of {plain(recommender)}; its λ holds only for that model "
+        "and depth."
     )
     with showing_mistakes():
         download(

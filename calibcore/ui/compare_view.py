@@ -100,7 +100,8 @@ def show_users(comparison: Comparison, contenders: dict[str, Contender], notes: 
         st.subheader("The change for each user", anchor=False)
         changed = change[change.abs() > UNCHANGED]
         st.caption(
-            f"It changes for {len(changed) / len(change):.0%} of users. The two lists share {overlap.mean():.0%} of their items, on average over split 1."
+            f"It changes for {len(changed) / len(change):.0%} of users. The two lists share "
+            f"{overlap.mean():.0%} of their items, on average over split 1."
         )
         if len(changed):
             show_chart(

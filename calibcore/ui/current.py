@@ -79,9 +79,7 @@ def run_footer(results: Results) -> None:
     for note in sentences.recommender_notes(results):
         st.caption(plain(note))
     st.caption(
-        plain(
-            f"{grid.dataset}, {grid.preset} preset, {grid.splits} split(s): {sentences.users_measured(results)}."
-        )
+        plain(f"{grid.dataset}, {grid.preset} preset, {grid.extent}: {sentences.users_measured(results)}.")
     )
 
 

@@ -33,8 +33,8 @@ def offer_run_without_cut(results: Results) -> None:
     grid = results.grid
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(
-            f"This run keeps only values of {grid.min_rating:g} and up. That flattens inconsistency and entropy, "
-            "since users can hardly disagree.",
+            f"This run keeps only values of {grid.min_rating:g} and up. That flattens inconsistency and "
+            "entropy, since users can hardly disagree.",
             icon=":material/content_cut:",
         )
         with showing_mistakes():
@@ -114,8 +114,8 @@ def show_groups(
         show_table(names.readable(summary), columns, height="content")
         table_downloads(results.labelled(summary), "group-summary")
         st.caption(
-            "A correlation over bins averages away the differences between users, and a bin of two counts as much as one "
-            "of thousands, so it is often far higher than the one over users. "
+            "A correlation over bins averages away the differences between users, and a bin of two counts "
+            "as much as one of thousands, so it is often far higher than the one over users. "
             * grouping.is_numeric
             + f"Gaps leave out groups of fewer than {SMALL_GROUP} users."
         )
@@ -164,7 +164,8 @@ def show_gap(results: Results, configuration: Configuration, grouping: Grouping,
         st.info(f"No group has {SMALL_GROUP} users. Use fewer bins, or quantiles.")
         return
     st.markdown(
-        f"The gap in {METRIC_LABELS[metric]} between the best and the worst served group under {system}, at each λ."
+        f"The gap in {METRIC_LABELS[metric]} between the best and the worst served group under {system}, at "
+        "each λ."
     )
     show_chart(gap_bars(table, metric), "gap", notes=sentences.footnotes(results))
     table = table.rename(columns={"series": "weight"})

@@ -66,7 +66,10 @@ def grid_form(start: Grid, info: DatasetInfo, preset: str, key: str) -> dict[str
             "tuning",
             "Tune by",
             width=200,
-            help="Grid search with 3-fold cross-validation on training rows. Models that only rank are tuned by precision.",
+            help=(
+                "Grid search with 3-fold cross-validation on training rows. Models that only rank are "
+                "tuned by precision."
+            ),
         )
         settings |= tuning.values
         chosen = edit_parameters(
@@ -130,7 +133,10 @@ def _calibrations(start: Grid, key: str) -> dict[str, Any]:
         list(dict.fromkeys([*DEFAULT_WEIGHTS, *start.weights])),
         list(start.weights),
         accept_new_options=True,
-        help=f"{TERMS['λ']} Type any other value to add it.\n\n**VAR.** {TERMS['VAR']}\n\n**CGR.** {TERMS['CGR']}",
+        help=(
+            f"{TERMS['λ']} Type any other value to add it.\n\n**VAR.** {TERMS['VAR']}\n\n**CGR.** "
+            f"{TERMS['CGR']}"
+        ),
         key=f"{key}-weights",
     )
     return {"tradeoffs": tradeoffs, "divergences": divergences, "weights": weights}

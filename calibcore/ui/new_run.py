@@ -57,7 +57,8 @@ def new_run() -> None:
         )
     if name not in installed:
         st.info(
-            f"This grid is for {plain(start.dataset)}, which is not in the workspace. Add it, or choose another dataset."
+            f"This grid is for {plain(start.dataset)}, which is not in the workspace. Add it, or choose "
+            "another dataset."
         )
         if st.button("Add a dataset", icon=":material/add:"):
             url.go_to("datasets", section="Add a dataset")
@@ -86,7 +87,7 @@ def _launch(grid: Grid, key: str) -> None:
     )
     with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
         st.markdown(
-            f"**{grid.n_configurations:,} configurations** ({factors}) on {grid.splits} split(s)  \n:gray[{expected}]",
+            f"**{grid.extent}** ({factors})  \n:gray[{expected}]",
             width="stretch",
         )
         suggestion = unused_name(f"{grid.dataset[:80]} {grid.preset}")
@@ -105,7 +106,8 @@ def _launch(grid: Grid, key: str) -> None:
 
 def open_run_file() -> None:
     st.markdown(
-        "A run is one `.duckdb` file. It is checked and copied into the workspace, and nothing in it is executed."
+        "A run is one `.duckdb` file. It is checked and copied into the workspace, and nothing in it is "
+        "executed."
     )
     if (path := pick_file("Run file", "run-file")) and st.button("Add to the workspace", type="primary"):
         url.go_to("curves", run=add_run_file(path).name)

@@ -55,8 +55,8 @@ def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
         return
     names = sentences.names_of(results)
     st.caption(
-        "Users are resampled 1,000 times, each with all of their splits. Every system is scored on the same resamples, "
-        "so a gap can be sure although two intervals overlap."
+        "Users are resampled 1,000 times, each with all of their splits. Every system is scored on the "
+        "same resamples, so a gap can be sure although two intervals overlap."
     )
     show_chart(
         score_intervals(ranking.head(_MOST_INTERVALS), names), "intervals", notes=sentences.footnotes(results)

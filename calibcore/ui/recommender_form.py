@@ -101,8 +101,9 @@ def pick_own_model(grid: Grid, info: DatasetInfo, key: str) -> list[Any]:
         )
     else:
         st.markdown(
-            "Your model must not see the test rows. Download the splits, train on each `train` file, leave out the pairs "
-            "in its `exclude` file, and give **user, item, score, split** rows. Keep the filters and splits as they are."
+            "Your model must not see the test rows. Download the splits, train on each `train` file, leave "
+            "out the pairs in its `exclude` file, and give **user, item, score, split** rows. Keep the "
+            "filters and splits as they are."
         )
         download("Splits (zip)", lambda: _zipped_splits(grid), "splits.zip", type="secondary")
     files: list[Path] = []

@@ -24,7 +24,8 @@ def show_runs(most: int | None = None, with_actions: bool = True) -> None:
         with st.container(border=True, key=f"run-{folder.path.name}"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(
-                    f"**{plain(folder.name)}** :{STATE_COLOURS[state]}-badge[{state}]  \n:gray[{_summary(folder, grid)}]",
+                    f"**{plain(folder.name)}** :{STATE_COLOURS[state]}-badge[{state}]  "
+                    f"\n:gray[{_summary(folder, grid)}]",
                     width="stretch",
                 )
                 if st.button("Open", key=f"open-{folder.path.name}", icon=":material/show_chart:"):
@@ -42,7 +43,7 @@ def _summary(folder: RunFolder, grid: Grid) -> str:
     parts = [
         plain(grid.dataset),
         f"{grid.preset} preset",
-        f"{grid.n_configurations:,} configurations × {grid.splits} split(s)",
+        grid.extent,
         *sample,
         when,
     ]

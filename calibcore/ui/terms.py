@@ -5,9 +5,17 @@ import streamlit as st
 from calibcore.charts.labels import METRIC_LABELS
 
 TERMS = {
-    "MAP": "Mean average precision: how many of a user's held-out items the list holds, and how near the top.",
-    "MACE": "Mean average calibration error: the mean gap between a genre's place in the profile and in the list, over every prefix of the list.",
-    "MRMC": "Mean rank miscalibration: the divergence of each prefix of the list from the profile, as a share of an empty list's.",
+    "MAP": (
+        "Mean average precision: how many of a user's held-out items the list holds, and how near the top."
+    ),
+    "MACE": (
+        "Mean average calibration error: the mean gap between a genre's place in the profile and in the "
+        "list, over every prefix of the list."
+    ),
+    "MRMC": (
+        "Mean rank miscalibration: the divergence of each prefix of the list from the profile, as a share "
+        "of an empty list's."
+    ),
     "Miscalibration": "The KL divergence of the whole list's genres from the profile's, in bits.",
     "nDCG": "Hits discounted by position, as a share of the best possible list's.",
     "Precision": "The share of the list that is held-out items.",
@@ -20,14 +28,24 @@ TERMS = {
     "λ": "The weight of calibration against relevance: 0 ignores genres, 1 ignores relevance.",
     "VAR": "A λ for each user, higher the more even their genres are.",
     "CGR": "A λ for each user: the share of all genres that their profile has.",
-    "Trade-off": "LIN subtracts the weighted divergence from relevance. LOG takes the logarithm of that and adds a bias term, so it reorders even at λ = 0.",
-    "Divergence": "How the distance between the profile's genres and the list's is measured while re-ranking.",
+    "Trade-off": (
+        "LIN subtracts the weighted divergence from relevance. LOG takes the logarithm of that and adds a "
+        "bias term, so it reorders even at λ = 0."
+    ),
+    "Divergence": (
+        "How the distance between the profile's genres and the list's is measured while re-ranking."
+    ),
     "System": "A recommender, a trade-off and a divergence. With a λ it is a configuration.",
-    "Inconsistency": "How far a user's ratings are, on average, from everyone's mean rating of the same items.",
+    "Inconsistency": (
+        "How far a user's ratings are, on average, from everyone's mean rating of the same items."
+    ),
     "Profile size": "The user's number of training ratings.",
     "Rating entropy": "How varied the user's rating values are, in bits.",
     "Taste for popular items": "The mean share of all users who rated the items in the profile.",
-    "Preset": "standard: distributions sum to 1, and scores are on one scale. paper: da Silva and Durão's method to the letter, for reproducing and citing.",
+    "Preset": (
+        "standard: distributions sum to 1, and scores are on one scale. paper: da Silva and Durão's method "
+        "to the letter, for reproducing and citing."
+    ),
 }
 
 

@@ -29,7 +29,7 @@ def change(**selection: str) -> NoReturn:
 
 @contextmanager
 def keeping_selection(page_title: str) -> Iterator[None]:
-    """Write the defaults that a page fell back on in one go: each write is a step in the browser's history."""
+    """Write a page's defaults in one go: each write is a step in the browser's history."""
     pinned: dict[str, list[str]] = {}
     if "run" in st.query_params:  # the result pages keep to one run
         st.session_state["run"] = st.query_params["run"]

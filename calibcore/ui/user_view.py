@@ -148,9 +148,9 @@ def show_lists(view: UserView) -> None:
 
 def show_reasons(view: UserView) -> None:
     st.caption(
-        "At each position the winner beat every remaining candidate. Gains are its lead over the runner-up, before λ "
-        "weighs them: in score, and in how much closer it brings the list to the target. The margin is its lead in the "
-        "trade-off, which under LOG includes the bias term."
+        "At each position the winner beat every remaining candidate. Gains are its lead over the "
+        "runner-up, before λ weighs them: in score, and in how much closer it brings the list to the "
+        "target. The margin is its lead in the trade-off, which under LOG includes the bias term."
     )
     signed = {
         name: number(name.replace("_", " ").capitalize(), "%+.4f")
@@ -168,7 +168,8 @@ def show_history(view: UserView) -> None:
 def show_all_users(results: Results, configuration: Configuration, split: int, user: str) -> None:
     users = worst_first(results, configuration, split)
     st.caption(
-        f"Worst calibrated first, at λ = {nearest_on_grid(results, configuration).weight}. Click a user to see them."
+        f"Worst calibrated first, at λ = {nearest_on_grid(results, configuration).weight}. Click a user to "
+        "see them."
     )
     row = pick_row(users, f"users-{user}")
     table_downloads(users, "users")

@@ -35,12 +35,14 @@ def show_winners() -> None:
     rows = [_answers(folder) for folder in all_folders() if folder.file.exists()]
     if not rows:
         st.info(
-            "Each dataset tends to have its own winner. Finish a run on two of them to see theirs side by side."
+            "Each dataset tends to have its own winner. Finish a run on two of them to see theirs side by "
+            "side."
         )
         return
     table = pd.DataFrame(rows).sort_values("dataset", kind="stable")
     show_table(table, {"win_probability": st.column_config.NumberColumn("Wins in", format="percent")})
     table_downloads(table, "winners")
     st.caption(
-        "Each winner is that of its own run. Runs on different splits, or with different metrics, are never ranked together."
+        "Each winner is that of its own run. Runs on different splits, or with different metrics, are "
+        "never ranked together."
     )

@@ -89,7 +89,8 @@ def test_fairness_from_a_bin_to_a_user(base, visitor, tmp_path):
     visitor.sees("(n = 107)")
     visitor.shoot("fairness-attribute", 1200)
     visitor.page.locator(
-        "path[aria-label*='region: north'][aria-label*='recommender: Popularity'][aria-roledescription=circle]"
+        "path[aria-label*='region: north'][aria-label*='recommender: "
+        "Popularity'][aria-roledescription=circle]"
     ).click(force=True)
     visitor.sees("Under Popularity")
     visitor.settle()

@@ -117,7 +117,10 @@ def test_lists_are_not_shown_from_tables_that_were_changed(base, tmp_path, sql, 
 
 
 def test_a_users_own_duckdb_client_can_share_the_file(base):
-    holding = "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == 'read'); print(flush=True); input()"
+    holding = (
+        "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=sys.argv[2] == 'read'); "
+        "print(flush=True); input()"
+    )
     base.ranking()
     for mode in ("read", "write"):
         with subprocess.Popen(
@@ -297,5 +300,8 @@ def test_the_reports_toml_reproduces_the_run(base, cli, tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    program = "import sys, calibcore.cli; print(sorted({'numpy', 'pandas', 'numba', 'pydantic'} & set(sys.modules)))"
+    program = (
+        "import sys, calibcore.cli; print(sorted({'numpy', 'pandas', 'numba', 'pydantic'} & "
+        "set(sys.modules)))"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"

@@ -58,9 +58,10 @@ def test_candidates_are_cleaned_counted_and_measured_on_the_same_users(films, tm
         run.table("fits", recommender="mine", split=1)["note"]
         .item()
         .endswith(
-            f"dropped 1 that name unknown or filtered users, 2 that name unknown items, {len(first) - len(allowed)} that may "
-            f"never be recommended to their user, 1 that are repeats. They cover {1 - 1 / test['user'].nunique():.1%} of "
-            f"users and hold {len(expected.merge(test, on=['user', 'item'])) / len(test):.1%} of test items."
+            "dropped 1 that name unknown or filtered users, 2 that name unknown items, "
+            f"{len(first) - len(allowed)} that may never be recommended to their user, 1 that are repeats. "
+            f"They cover {1 - 1 / test['user'].nunique():.1%} of users and hold "
+            f"{len(expected.merge(test, on=['user', 'item'])) / len(test):.1%} of test items."
         )
     )
     assert "1" not in set(run.table("users", recommender="popularity")["user"])

@@ -138,7 +138,10 @@ def test_a_killed_worker_is_reported_with_the_remedy(films, tmp_path):
 @pytest.mark.processes
 def test_a_write_that_the_system_refuses_keeps_the_parts(undisturbed, tmp_path):
     """A limit on file size stands in for a full disk; it lets the parts through and stops the final file."""
-    limited = "import resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000,) * 2); from calibcore.cli import main; sys.exit(main())"
+    limited = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000,) * 2); from "
+        "calibcore.cli import main; sys.exit(main())"
+    )
     (tmp_path / "grid.toml").write_text(calibcore.Grid.of(TUNED).to_toml())
     stopped = subprocess.run(
         [sys.executable, "-c", limited, "run", tmp_path / "grid.toml", "--name", "full"],

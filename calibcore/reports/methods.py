@@ -1,0 +1,82 @@
+"""A methods paragraph, made from a run's settings."""
+
+from calibcore.charts.labels import Names, divergence_label
+from calibcore.recommenders.tuning import FOLDS
+from calibcore.reports.sentences import listed, users_measured
+from calibcore.runs.grid import Grid
+from calibcore.runs.results import Results
+
+_WORDS = {
+    "mae": "MAE",
+    "shares": "shares that sum to 1",
+    "per-genre": "normalised genre by genre",
+    "rating": "by rating",
+    "recency": "by recency",
+    "uniform": "equally",
+    "equal": "equally",
+    "score": "by score",
+    "scaled": "min-max scaled for each user",
+    "clipped": "held to the rating range",
+    "average-precision": "average precision at",
+    "mean-precision": "the mean of precision at 1 to",
+    "all-genres": "all genres",
+    "listed-genres": "the genres listed",
+    "KL": "KL for every system",
+    "own": "each system's own divergence",
+}
+
+
+def methods(results: Results) -> str:
+    grid, method, version = results.grid, results.grid.method, results.meta["versions"]["calibcore"]
+    evaluation = (
+        f"MAP is {_WORDS[method.map]} {grid.list_size}, MACE sums over {_WORDS[method.mace]}, and MRMC uses "
+        f"{_WORDS[method.mrmc]}. Metrics are means over users, then splits ({users_measured(results)}). "
+        "Systems are ranked by (MACE + MRMC) / MAP, following da Silva and Durão, with intervals from a "
+        f"paired bootstrap over users. All figures are from calibcore {version}."
+    )
+    return " ".join(filter(None, [*_data(results), *_systems(grid), evaluation]))
+
+
+def _data(results: Results) -> list[str]:
+    grid, dataset, last = results.grid, results.meta["dataset"], results.meta["steps"][-1]
+    rules = {
+        "values of at least {:g}": grid.min_rating,
+        "users with at least {} rows": grid.min_user,
+        "items with at least {} rows": grid.min_item,
+    }
+    filters = listed([rule.format(least) for rule, least in rules.items() if least])
+    keeping = f", keeping {filters}" if filters else ""
+    counts = listed([f"{last[unit]:,} {unit}" for unit in ("users", "items", "rows")])
+    held_out = f"{grid.test_share:.0%} of each user's rows were held out for testing"
+    if dataset["has_test"]:
+        split = "The test set was given with the data."
+    elif grid.split_by == "time":
+        split = f"The latest {held_out}."
+    else:
+        split = (
+            f"A random {held_out}, in {grid.splits} split{'s' * (grid.splits != 1)} from seed {grid.seed}."
+        )
+    is_logged = dataset["feedback"] != "ratings" and grid.method.play_counts == "log"
+    return [
+        f"We used {dataset['name']}{keeping}: {counts}.",
+        "Counts were replaced by ln(1 + count)." * is_logged,
+        split,
+    ]
+
+
+def _systems(grid: Grid) -> list[str]:
+    method, recommenders = grid.method, listed(list(Names.of(grid.names).labels.values()))
+    divergences = listed([divergence_label(name) for name in grid.divergences])
+    tuning = f"Hyper-parameters were tuned by {_WORDS.get(grid.tuning, grid.tuning)}"
+    half_life = f" (half-life {grid.half_life_days:g} days)" * (grid.profile_weights == "recency")
+    discount = " and discounted by rank" * (grid.position_weights == "discounted")
+    return [
+        f"{tuning}, with {FOLDS}-fold cross-validation on training rows." * (grid.tuning != "none"),
+        f"Each user's {grid.depth} best candidates from {recommenders} were re-ranked greedily into a list "
+        f"of {grid.list_size}, calibrated on {grid.calibrate_on}, with the trade-offs "
+        f"{listed(list(grid.tradeoffs))}, the divergences {divergences}, and λ ∈ "
+        f"{{{', '.join(grid.weights)}}}.",
+        f"Distributions were {_WORDS[method.distribution]}, with profile items weighted "
+        f"{_WORDS[grid.profile_weights]}{half_life} and list items {_WORDS[method.list_weights]}{discount}.",
+        f"Scores were {_WORDS[method.scores]}.",
+    ]
