@@ -122,22 +122,23 @@ def run(
     grid = _grid(grid, settings)
     named = {one.get("name") for one in own}
     grid = grid.changed(recommenders=[*(one for one in grid.entries if one.name not in named), *own] or None)
-    return Run(carry_out(checked_name(name), make_plan(grid, models), models, workers, scheduler))
+    return Run(_carry_out(checked_name(name), make_plan(grid, models), models, workers, scheduler))
 
 
-def carry_out(
+def _carry_out(
     name: str, plan: Plan, models: Mapping[str, Any] | None, workers: int | None, scheduler: str | None
 ) -> RunFolder:
-    folder = same_run(name, plan)
+    folder = existing = same_run(name, plan)
     if folder is None:
         expected = assess(plan, workers, scheduler)
         folder = create_run(name, plan, expected)
-        tqdm.write(steps_table(plan.steps), sys.stderr)
-        tqdm.write(
-            f"{plan.grid.extent}. {expected}",
-            sys.stderr,
-        )
-    resume(folder, plan=plan, models=models, workers=workers, scheduler=scheduler)
+        print(steps_table(plan.steps), f"{plan.grid.extent}. {expected}", sep="\n", file=sys.stderr)
+    try:
+        resume(folder, plan=plan, models=models, workers=workers, scheduler=scheduler)
+    except InputError:
+        if not existing and Results(folder).means.empty:  # the corrected command may use the name again
+            folder.delete()
+        raise
     return folder
 
 

@@ -106,7 +106,7 @@ class Fitting:
                 user_ids=self._ids("users", "user_key"),
                 item_ids=self._ids("items", "item_key"),
             )
-            predicts = getattr(model, "predicts_ratings", is_surprise(model))
+            predicts = bool(getattr(model, "predicts_ratings", is_surprise(model)))
         method = self.grid.method
         return Recipe(
             fit,
@@ -125,7 +125,11 @@ class Fitting:
         self, recommender: Recommender, tuned: Mapping[str, Value], then: Callable[[], Iterable[Unit]]
     ) -> Unit:
         def store_fit(fit: Fit) -> Iterable[Unit]:
-            used = self._parameters(recommender, tuned) if recommender.algorithm in ALGORITHMS else {}
+            used = (
+                self._parameters(recommender, tuned)
+                if recommender.algorithm in ALGORITHMS
+                else {"predicts_ratings": recipe.predicts_ratings}
+            )
             write_fit(
                 self.store, self.grid, self.split.number, recommender.name, self.users, fit, json.dumps(used)
             )

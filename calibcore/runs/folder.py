@@ -100,6 +100,10 @@ class RunFolder:
         except Timeout:
             raise InputError(f"The run {self.name} is already under way in another process.") from None
         try:
+            if (
+                "starts_by" not in self.noted()
+            ):  # then it was meant for a coordinator that has since been killed
+                (self.path / "cancel").unlink(missing_ok=True)
             for leftover in list(self.path.rglob(f".*{workspace.PARTIAL_SUFFIX}*")):
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)
             yield

@@ -39,8 +39,7 @@ def inspect_user(results: Results, user: object, configuration: Configuration, s
 def _inspect(results: Results, user: object, configuration: Configuration, split: int) -> UserView:
     key = results.user_key(user)
     profiles = results.profiles[results.profiles["split"] == split].set_index("user_key")
-    if split not in results.splits_of(configuration.recommender):
-        raise InputError(f"This run has no results for {configuration.recommender} on split {split}.")
+    results.require_split(configuration.recommender, split)
     if pd.notna(reason := profiles.loc[key, "left_out"]):
         raise InputError(f"User {user} was not measured on split {split}: {reason}.")
     cohort = cohort_of(results, split, configuration.recommender, key)

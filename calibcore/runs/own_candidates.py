@@ -1,7 +1,9 @@
 """Candidates from the user's own model: the splits it must train on, and what becomes of its file."""
 
+import json
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from calibcore.runs.grid import Grid
 from calibcore.runs.planning import Plan, make_plan
 from calibcore.runs.writing import write_table
 
+_USERS_CHECKED, _TELLING_OVERLAP = 2000, 30
 _STEPS = (
     "Run `calibcore split` with this run's data, filters, splits and seed (or download the splits on the "
     "Runs page), train on each train file, and give user, item, score and split; or bring your own test "
@@ -47,13 +50,21 @@ def write_splits(grid: Grid, folder: Path) -> list[Path]:
         }
         for kind, table in tables.items():
             write_table([table], folder / f"{kind}-{number}.csv")
-        _receipt(plan, number).touch()
+        workspace.write_text(
+            _receipt(plan, number), json.dumps([plan.dataset.info.fingerprint, _how(plan), number])
+        )
     return [folder / name for name in names]
 
 
 def _rows(dataset: Dataset, table: Ragged, **columns: Array) -> pa.Table:
     users, items = pa.array(dataset.user_ids).take(table.rows), pa.array(dataset.item_ids).take(table.index)
     return pa.table({"user": users, "item": items, **columns})
+
+
+def _how(plan: Plan) -> dict[str, Any]:
+    return plan.grid.model_dump(
+        include={"min_rating", "min_user", "min_item", "split_by", "test_share", "seed"}
+    )
 
 
 def _receipt(plan: Plan, number: int) -> Path:
@@ -81,14 +92,36 @@ def check_offers(plan: Plan) -> None:
             )
 
 
+def _check_made_for(plan: Plan, split: Split, name: str, offer: Ragged) -> None:
+    """Candidates that hold this split's training items, and none of another's, were made for that other."""
+    rows = np.flatnonzero(offer.lengths)[:_USERS_CHECKED]
+    offer = offer.take(rows)
+    if plan.dataset.info.has_test or offer.also_in(split.train.take(rows)).sum() < _TELLING_OVERLAP:
+        return
+    for receipt in workspace.folder("handed-out").glob("[!.]*"):
+        fingerprint, how, number = json.loads(receipt.read_bytes())
+        if fingerprint == plan.dataset.info.fingerprint:
+            grid = plan.grid.changed(**how)
+            other = Plan(grid, apply_filters(plan.dataset, grid.filters, log_counts=False)).split(number)
+            trained_on = other.train.take(rows)
+            if trained_on.lengths.all() and not offer.also_in(trained_on).any():
+                settings = ", ".join(f"{setting} {value}" for setting, value in how.items())
+                raise InputError(
+                    f"{name}'s candidates for split {split.number} were made for split {number} of "
+                    f"{settings}, so its model has seen this run's test rows. Run with those settings and "
+                    "split numbers."
+                )
+
+
 @dataclass(frozen=True)
 class Matched:
     candidates: Ragged  # a row for every user of the split's tables
     note: str
 
 
-def match_offer(offer: pd.DataFrame, plan: Plan, split: Split, barred: Ragged) -> Matched:
+def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
     """Keep the candidates that can be recommended, and count the rest."""
+    offer = plan.offers[name]
     if "split" in offer:
         offer = offer[offer["split"] == split.number]
     users, items = (
@@ -98,12 +131,9 @@ def match_offer(offer: pd.DataFrame, plan: Plan, split: Split, barred: Ragged) -
     is_user = np.isin(users, split.users)
     known = is_user & (items >= 0)
     scores = offer["score"].to_numpy(float)
-    arranged = arrange(
-        grouped(users[known], items[known], scores[known], len(barred))[0],
-        barred,
-        split.n_items,
-        plan.grid.depth,
-    )
+    offered = grouped(users[known], items[known], scores[known], len(barred))[0]
+    _check_made_for(plan, split, name, offered)
+    arranged = arrange(offered, barred, split.n_items, plan.grid.depth)
     candidates = arranged.candidates
     dropped = {
         "name unknown or filtered users": (~is_user).sum(),

@@ -1,9 +1,7 @@
 """From a grid to a plan: defaults that fit the data, checks, and the keys by which work is reused."""
 
-import hashlib
-import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from calibcore.calibration.divergences import find_divergence
+from calibcore.calibration.divergences import BUILT_IN, find_divergence
 from calibcore.datasets import library
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
@@ -21,6 +19,7 @@ from calibcore.errors import InputError
 from calibcore.ragged import Array
 from calibcore.recommenders.plugins import check_model
 from calibcore.recommenders.registry import ALGORITHMS, FOR_CLICKS, Value
+from calibcore.runs.fingerprints import code_digest, digest
 from calibcore.runs.grid import FROM_PYTHON, Grid, Recommender
 from calibcore.runs.method import DEFAULT_RECOMMENDERS
 
@@ -34,6 +33,7 @@ class Plan:
     grid: Grid  # with every default filled in
     filtered: Filtered
     offers: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # candidates files, by recommender
+    own_code: tuple[str, ...] = ()  # digests of models and divergences from Python
 
     @property
     def dataset(self) -> Dataset:
@@ -100,18 +100,13 @@ class Plan:
         return {
             "grid": grid.model_dump(mode="json"),
             "feedback": self.dataset.info.feedback,
-            "identity": digest(without_paths, self.dataset.info.fingerprint, offers),
+            "identity": digest(without_paths, self.dataset.info.fingerprint, offers, self.own_code),
             "split_keys": [self.split_key(number) for number in grid.split_numbers],
             "candidates_keys": [
                 {one.name: self.candidates_key(number, one) for one in built_in}
                 for number in grid.split_numbers
             ],
         }
-
-
-def digest(*content: Any) -> str:
-    data = content[0] if isinstance(content[0], bytes) else json.dumps(content, sort_keys=True).encode()
-    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def parameters(grid: Grid, recommender: Recommender, for_counts: bool) -> dict[str, Value]:
@@ -171,8 +166,7 @@ def make_plan(
     read: Callable[[Path], pd.DataFrame] = read_candidates,
 ) -> Plan:
     """A form that plans at every click passes a `load` and a `read` that remember."""
-    for name in grid.divergences:
-        find_divergence(name)
+    own = [one for one in map(find_divergence, grid.divergences) if one not in BUILT_IN]
     grid = with_data_defaults(grid, library.info(grid.dataset))
     filtered = load(grid.dataset, grid.filters, grid.method.play_counts == "log")
     grid = grid.changed(recommenders=grid.recommenders or default_recommenders(grid.preset, filtered))
@@ -189,10 +183,9 @@ def make_plan(
             "rating cut."
         )
     offers = {one.name: read(Path(one.file)) for one in grid.entries if one.file}
-    plan = Plan(grid, filtered, offers)
-    if grid.sample and grid.sample >= len(plan.users):
-        plan = Plan(grid.changed(sample=None), filtered, offers)
-    return plan
+    code = [*(models or {}).values(), *(function for one in own for function in (one.term, one.finish))]
+    plan = Plan(grid, filtered, offers, tuple(map(code_digest, code)))
+    return replace(plan, grid=grid.changed(sample=None)) if (grid.sample or 0) >= len(plan.users) else plan
 
 
 def check_models(grid: Grid, models: Mapping[str, Any]) -> None:

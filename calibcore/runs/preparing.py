@@ -143,8 +143,8 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
     if len(plan.offers) < len(grid.entries):
         n_allowed = np.count_nonzero(split.item_counts) - barred.row_sums(split.item_counts[barred.index] > 0)
         reasons["no item left to recommend"] = n_allowed[users] == 0
-    for name, offer in plan.offers.items():
-        matched = match_offer(offer, plan, split, barred)
+    for name in plan.offers:
+        matched = match_offer(name, plan, split, barred)
         candidates = matched.candidates.take(users)
         reasons[f"no candidates from {name}"] = candidates.lengths == 0
         write_fit(

@@ -12,7 +12,7 @@ import pandas as pd
 
 from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.items import Items
-from calibcore.calibration.reranking import Calibration
+from calibcore.calibration.reranking import TRADEOFFS, Calibration
 from calibcore.calibration.weights import weight_name
 from calibcore.errors import InputError
 from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, SYSTEM
@@ -45,7 +45,12 @@ class Configuration(NamedTuple):
     def of(cls, given: Sequence[Any]) -> Self:
         if isinstance(given, str) or len(given) != len(cls._fields):
             raise InputError("A configuration is a recommender, a trade-off, a divergence and a weight.")
-        return cls(*map(_spelled, cls._fields, given))
+        configuration = cls(*map(_spelled, cls._fields, given))
+        if configuration.tradeoff not in TRADEOFFS:
+            raise InputError(
+                f"There is no trade-off {configuration.tradeoff}. Choose from {', '.join(TRADEOFFS)}."
+            )
+        return configuration
 
     @property
     def calibration(self) -> Calibration:
@@ -176,6 +181,10 @@ class Results:
                 f"This run has no results for {recommender}. It has {', '.join(self.recommenders)}."
             )
         return splits
+
+    def require_split(self, recommender: str, split: int) -> None:
+        if split not in self.splits_of(recommender):
+            raise InputError(f"This run has no results for {recommender} on split {split}.")
 
     def items(self, split: int) -> Items:
         if split not in self._items:

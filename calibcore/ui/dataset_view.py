@@ -9,8 +9,7 @@ import streamlit as st
 from calibcore.charts.distributions import count_bars, histogram
 from calibcore.datasets import library
 from calibcore.datasets.catalogue import BUNDLED, CATALOGUE
-from calibcore.datasets.model import DatasetInfo
-from calibcore.datasets.splitting import Filtered
+from calibcore.datasets.model import DatasetInfo, Filters
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of
@@ -33,18 +32,15 @@ def show_dataset() -> None:
     steps = steps_of(info, filters)
     show_table(steps, height="content")
     table_downloads(steps, "filters")
-    _charts(filtered_of(info, filters))
+    _charts(info, filters)
     st.caption(plain(" ".join([f"Feedback: {info.feedback}.", *info.notes])))
     if entry := CATALOGUE.get(info.name):
         st.caption(f"**{plain(entry.title)}.** {plain(entry.licence)}  \n**Cite.** {plain(entry.citation)}")
 
 
-@st.cache_data(
-    max_entries=8,
-    show_spinner=False,
-    hash_funcs={Filtered: lambda one: (one.dataset.info.fingerprint, len(one.rows), id(one))},
-)
-def _counts(filtered: Filtered) -> tuple[pd.Series, pd.Series, pd.Series]:
+@st.cache_data(max_entries=8, show_spinner=False)
+def _counts(info: DatasetInfo, filters: Filters) -> tuple[pd.Series, pd.Series, pd.Series]:
+    filtered = filtered_of(info, filters)
     dataset, rows = filtered.dataset, filtered.rows
     classes, per_item = dataset.item_classes, np.bincount(rows.item, minlength=len(dataset.item_ids))
     genres = pd.Series(np.bincount(classes.index, per_item[classes.rows]), dataset.class_names)
@@ -56,9 +52,9 @@ def _counts(filtered: Filtered) -> tuple[pd.Series, pd.Series, pd.Series]:
     )
 
 
-def _charts(filtered: Filtered) -> None:
-    genres, levels, sizes = _counts(filtered)
-    unit = "Rating" if filtered.dataset.info.feedback == "ratings" else "Count"
+def _charts(info: DatasetInfo, filters: Filters) -> None:
+    genres, levels, sizes = _counts(info, filters)
+    unit = "Rating" if info.feedback == "ratings" else "Count"
     left, middle, right = st.columns([3, 2, 2], gap="medium")
     with left:
         st.subheader(

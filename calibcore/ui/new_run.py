@@ -7,10 +7,10 @@ import streamlit as st
 from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.errors import InputError
+from calibcore.runs.fingerprints import digest
 from calibcore.runs.folder import all_folders, unused_name
 from calibcore.runs.grid import Grid
 from calibcore.runs.method import PRESETS
-from calibcore.runs.planning import digest
 from calibcore.runs.starting import add_run_file, assess, start_detached
 from calibcore.runs.studies import EXAMPLE, STUDIES, study_title
 from calibcore.ui import url

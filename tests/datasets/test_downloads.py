@@ -6,12 +6,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import trustme
+from streamlit.testing.v1 import AppTest
 
 from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.datasets.catalogue import CATALOGUE, Download
 from calibcore.errors import InputError
 from tests.datasets.samples import movielens_archive
+from tests.datasets.test_panel import page
 
 ARCHIVE = movielens_archive()
 CHECKSUM = hashlib.md5(ARCHIVE).hexdigest()
@@ -70,3 +72,13 @@ def test_a_failed_download_leads_to_a_file_of_ones_own(publish, fault, cause):
         library.download("ml-20m")
     assert len(library.installed()) == 1
     assert not any(workspace.folder("downloads").iterdir())
+
+
+def test_the_page_and_the_command_download(publish, cli):
+    publish()
+    app = AppTest.from_function(page, default_timeout=30).run()
+    app.radio("import_origin").set_value("The catalogue").run().selectbox("import_key").select("ml-20m").run()
+    assert app.button[0].click().run().session_state["added"] == "ml-20m"
+    library.remove("ml-20m")
+    code, output, _ = cli("datasets", "add", "ml-20m")
+    assert (code, "Licence:" in output, library.info("ml-20m").name) == (0, True, "ml-20m")

@@ -1,7 +1,10 @@
+import os
+
 from streamlit.testing.v1 import AppTest
 
 from calibcore import workspace
 from calibcore.datasets import library
+from calibcore.runs.folder import new_folder
 from calibcore.ui import access
 from calibcore.ui.files import save_upload
 from tests.datasets.samples import ITEMS, RATINGS
@@ -41,3 +44,13 @@ def test_an_upload_keeps_a_safe_form_of_its_name():
     assert (path.name, path.parents[1]) == ("my_ model.csv.gz", workspace.folder("uploads"))
     assert save_upload("my: model.csv.gz", b"two") != path
     assert path.read_bytes() == b"one"
+
+
+def test_old_uploads_go_unless_a_run_names_them():
+    unused, named, recent = (save_upload("scores.csv", content) for content in (b"1", b"2", b"3"))
+    with new_folder("mine", {"grid": {"recommenders": [{"file": str(named)}]}}):
+        pass
+    for path in (unused, named):
+        os.utime(path.parent, (0, 0))
+    save_upload("next.csv", b"4")
+    assert [path.exists() for path in (unused, named, recent)] == [False, True, True]

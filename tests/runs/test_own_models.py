@@ -31,6 +31,34 @@ def test_candidates_need_the_splits_that_they_were_trained_on(films, tmp_path):
         calibcore.split(tmp_path / "splits", **SMALL | {"seed": 1})
 
 
+def test_candidates_made_for_another_split_are_refused(films, tmp_path):
+    calibcore.split(tmp_path / "first", **SMALL)
+    calibcore.split(tmp_path / "second", **SMALL | {"seed": 1})
+    barred = pd.concat(pd.read_csv(tmp_path / "second" / f"exclude-{n}.csv").assign(split=n) for n in (1, 2))
+    offer = offers(tmp_path / "second").merge(barred, how="left_anti")
+    offer.to_csv(tmp_path / "mine.csv", index=False)
+    offer.assign(split=3 - offer["split"]).to_csv(tmp_path / "swapped.csv", index=False)
+    for file, seed, message in (
+        ("mine.csv", 0, "made for split 1 of .*seed 1"),
+        ("swapped.csv", 1, "made for split 2"),
+    ):
+        with pytest.raises(calibcore.InputError, match=message):
+            calibcore.run("mine", candidates=tmp_path / file, **SMALL | {"seed": seed})
+    assert len(calibcore.run("mine", candidates=tmp_path / "mine.csv", **SMALL | {"seed": 1}).ranking()) == 1
+
+
+def test_a_changed_model_is_not_answered_with_the_old_run(films):
+    def run(model):
+        return calibcore.run("own", models={"mine": model}, **SMALL | {"preset": "paper", "splits": 1})
+
+    first = run(surprise.SVD(n_factors=2))
+    assert run(surprise.SVD(n_factors=2)).file == first.file
+    assert first.calibrator().settings.scores == "clipped"
+    for other in (surprise.SVD(n_factors=3), surprise.NMF(n_factors=2)):
+        with pytest.raises(calibcore.InputError, match="other settings"):
+            run(other)
+
+
 def test_candidates_are_cleaned_counted_and_measured_on_the_same_users(films, tmp_path):
     calibcore.split(tmp_path / "splits", **SMALL)
     offer = offers(tmp_path / "splits").query("user != 1").assign(score=lambda rows: rows["score"].round(1))
