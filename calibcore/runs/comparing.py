@@ -1,6 +1,7 @@
 """Configurations side by side, from one run or from runs on the same splits."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +12,8 @@ from calibcore.calibration.reranking import picked_entries
 from calibcore.errors import InputError
 from calibcore.evaluation.names import USER_METRICS
 from calibcore.evaluation.paired import differences, holm, p_value
-from calibcore.ragged import Ragged
-from calibcore.runs.loading import Cohort
+from calibcore.ragged import Array, Ragged
+from calibcore.runs.executors import local_workers
 from calibcore.runs.recomputing import checked_picks, cohort_of, per_user, user_metrics
 from calibcore.runs.results import Configuration, Results
 
@@ -83,19 +84,19 @@ def compare(contenders: Sequence[Contender]) -> Comparison:
     )
 
 
+def _listed(results: Results, configuration: Configuration, split: int) -> tuple[Array, Ragged]:
+    """The measured users, and each one's list in item order."""
+    cohort = cohort_of(results, split, configuration.recommender)
+    problem, picks = checked_picks(results, split, cohort, [configuration])
+    (rows, _, _), entries = picked_entries(problem, picks)
+    items = problem.item[entries]
+    return cohort.users, Ragged.from_sorted(rows, items[np.lexsort((items, rows))], None, len(picks))
+
+
 def overlaps(contenders: Sequence[Contender], split: int = 1) -> list[pd.Series]:
     """For each contender after the first, the share of each user's list that the first's list has too."""
-    cohorts: dict[tuple[str, str], Cohort] = {}
-    lists = []
-    for results, configuration in contenders:
-        source = results.name, configuration.recommender
-        if source not in cohorts:
-            cohorts[source] = cohort_of(results, split, configuration.recommender)
-        problem, picks = checked_picks(results, split, cohorts[source], [configuration])
-        (rows, _, _), entries = picked_entries(problem, picks)
-        items = problem.item[entries]
-        listed = Ragged.from_sorted(rows, items[np.lexsort((items, rows))], None, len(picks))
-        lists.append((cohorts[source].users, listed))
+    with ThreadPoolExecutor(local_workers(None)) as threads:
+        lists = list(threads.map(lambda one: _listed(*one, split), contenders))
     shares = []
     for users, listed in lists[1:]:
         common, mine, firsts = np.intersect1d(users, lists[0][0], return_indices=True)

@@ -94,7 +94,8 @@ def load_cohort(
         **where,
     )
     histories, offered = (
-        table.filter(np.isin(table["user_key"].to_numpy(), users)) for table in (histories, offered)
+        table if len(table) == len(users) else table.filter(np.isin(table["user_key"].to_numpy(), users))
+        for table in (histories, offered)
     )
     train, test, candidates = (
         ragged(histories, "train_items", "train_ratings"),
