@@ -96,7 +96,7 @@ def _listed(results: Results, configuration: Configuration, split: int) -> tuple
 def overlaps(contenders: Sequence[Contender], split: int = 1) -> list[pd.Series]:
     """For each contender after the first, the share of each user's list that the first's list has too."""
     with ThreadPoolExecutor(local_workers(None)) as threads:
-        lists = list(threads.map(lambda one: _listed(*one, split), contenders))
+        lists = list(threads.map(lambda one: _listed(one[0], one[1], split), contenders))
     shares = []
     for users, listed in lists[1:]:
         common, mine, firsts = np.intersect1d(users, lists[0][0], return_indices=True)
