@@ -24,6 +24,12 @@ def test_every_chart_is_valid_vega_lite(base):
         distributions.genre_bars(fairness.genre_shares(results, one)),
         distributions.histogram(sizes.to_numpy(), "Size", "Users", log=True),
         groups.group_curves(group_means(group_users(sizes), by_recommender), names, "Size", "mrmc"),
+        groups.group_curves(
+            group_means(group_users(fairness.user_attributes(results)["region"]), by_recommender),
+            names,
+            "Region",
+            "mrmc",
+        ),
         groups.gap_bars(gaps(group_means(group_users(sizes, 3), values)), "mrmc"),
     ]
     for chart in charts:

@@ -23,7 +23,10 @@ def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> 
     )
     in_legend = legend_filter()
     base = alt.Chart(table, height=420).encode(
-        x=alt.X("name:N", title=trait, sort=None, axis=axis), color=recommender_colour(names, means["series"])
+        x=alt.X(
+            "name:N", title=trait, sort=None, axis=axis, scale=alt.Scale(paddingInner=0.6, paddingOuter=0.3)
+        ),
+        color=recommender_colour(names, means["series"]),
     )
     y, band = alt.Y("mean:Q", title=metric_title(metric), scale=scale), {"y": "low:Q", "y2": "high:Q"}
     if "trait" in table:
@@ -32,7 +35,7 @@ def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> 
             base.mark_line().encode(y=y, opacity=faded_unless(in_legend, 1)),
         ]
     else:
-        base = base.encode(xOffset=alt.XOffset("recommender:N", sort=None, scale=alt.Scale(paddingOuter=4)))
+        base = base.encode(xOffset=alt.XOffset("recommender:N", sort=None))
         under = [
             base.mark_rule(clip=True, strokeWidth=2).encode(**band, opacity=faded_unless(in_legend, 0.7))
         ]
