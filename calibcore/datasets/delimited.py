@@ -22,6 +22,7 @@ from calibcore.datasets.tables import SAMPLE_ROWS, Block, Table, check_rows, fro
 from calibcore.errors import InputError
 
 BLOCK_SIZE = 32 << 20
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes pass for Windows-1252
 MAX_LINE_LENGTH = 1 << 20
 DELIMITERS = ("::", "<SEP>", "\t", ";", ",", "|")
 UNIT_SEPARATOR = "\x1f"  # stands in for longer delimiters, which no CSV parser takes
@@ -74,7 +75,8 @@ def _encoding(file: File) -> str:
         head = stream.read(BLOCK_SIZE)
     if len(head) == BLOCK_SIZE:  # cut between two characters, in UTF-16 too
         head = head[: next((at for at in range(BLOCK_SIZE - 2, 0, -2) if head[at - 2 : at].isascii()), None)]
-    match = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    matches = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS)
+    match = min(matches, key=lambda one: ENCODINGS.index(one.encoding), default=None)
     if match is None or "\0" in str(match):
         raise _not_text(file)
     return "utf_8_sig" if match.encoding == "utf_8" else match.encoding

@@ -76,6 +76,10 @@ def read_configurations(path: Path) -> pd.DataFrame:
     frame = pd.DataFrame(
         {role: _complete(columns[names[role]], values.labels(columns[names[role]])) for role in labels}
     )
+    for role in labels[:3]:  # "kl" and "KL." are one divergence, called by its commonest spelling
+        spellings = frame[role].astype("str")
+        keys = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
+        frame[role] = spellings.groupby(keys).transform(lambda same: same.mode()[0])
     if "weight" in frame:
         frame["weight"] = frame["weight"].astype("str").str.replace(",", ".")
     return frame.astype("str").assign(**{role: _complete_numbers(columns[names[role]]) for role in metrics})

@@ -46,6 +46,12 @@ def ids(column: Column) -> pd.Categorical:
     # pandas writes whole numbers as 12.0 once their column has a gap.
     if len(names) and names.str.fullmatch(r"-?\d+[.,]0").all():
         return _categorical(found.codes, names.str[:-2])
+    for mark in ",. ":  # a spreadsheet's number format writes the id 1234 as 1,234
+        if (
+            names.str.contains(mark, regex=False).any()
+            and names.str.fullmatch(rf"[1-9]\d{{0,2}}([{mark}]\d{{3}})*|0").all()
+        ):
+            return _categorical(found.codes, names.str.replace(mark, ""))
     return found
 
 

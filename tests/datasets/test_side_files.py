@@ -43,3 +43,24 @@ def test_user_attributes(write):
     assert own.to_dict("index") == {"007": {"age": "030", "country": "NA"}, "8": {"age": "", "country": ""}}
     movielens = read_user_attributes(write("u.user", "1|24|M|writer|02460\n"))
     assert movielens.loc["1", "gender"] == "M"
+
+
+def test_spellings_of_one_system_are_one_system(write):
+    rows = "".join(f"{system},0.1,0.2,0.3\n" for system in ("svd,LIN,KL", "svd,LIN,KL", "SVD,lin,kl."))
+    table = read_configurations(
+        write("results.csv", "recommender,tradeoff,divergence,map,mace,mrmc\n" + rows)
+    )
+    assert table.drop_duplicates().to_numpy().tolist() == [["svd", "LIN", "KL", 0.1, 0.2, 0.3]]
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"), [("7;1,234", "7;1234"), ("7;1.234.567", "7;1234567"), ("1.10;1.100", "1.10;1.100")]
+)
+def test_ids_lose_only_a_thousands_format(write, ids, expected):
+    rows = "".join(f"ann;{item};5\n" for item in ids.split(";"))
+    assert list(read_candidates(write("mine.csv", "user;item;score\n" + rows))["item"]) == expected.split(";")
+
+
+def test_a_little_chinese_is_not_taken_for_windows_1252(write):
+    text = "userId,age,city\n1,20,帮犊观刮\n2,31,Oslo\n3,45,Oslo\n4,20,帮犊观刮\n"
+    assert read_user_attributes(write("users.csv", text))["city"].iloc[0] == "帮犊观刮"
