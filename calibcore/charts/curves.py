@@ -52,7 +52,7 @@ def trade_off_curves(
     scale = alt.Scale(type="log" if log else "linear", zero=False, padding=12, nice=False)
     base = alt.Chart().encode(
         x=alt.X(f"{x}:Q", title=metric_title(x), scale=scale, axis=alt.Axis(tickCount=5)),
-        y=alt.Y(f"{y}:Q", title=metric_title(y), scale=scale, axis=alt.Axis(tickCount=5)),
+        y=alt.Y(f"{y}:Q", title=metric_title(y), scale=scale, axis=alt.Axis(tickCount=5, minExtent=48)),
     )
     front = base.transform_filter("datum.front").mark_line(
         color=NEUTRAL, strokeWidth=11, opacity=0.22, strokeCap="round", strokeJoin="round"

@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from calibcore.charts.encodings import CLICKED, faded_unless, legend_filter, metric_title, recommender_colour
-from calibcore.charts.labels import AFTER, METRIC_LABELS, NEUTRAL, Names
+from calibcore.charts.labels import AFTER, NEUTRAL, Names, metric_in_prose
 
 
 def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> alt.TopLevelMixin:
@@ -53,7 +53,7 @@ def gap_bars(gaps: pd.DataFrame, metric: str) -> alt.LayerChart:
     """From `gaps`, with a λ as each series."""
     base = alt.Chart(gaps, height=240).encode(
         x=alt.X("series:N", title="λ", sort=None, axis=alt.Axis(labelAngle=0)),
-        y=alt.Y("gap:Q", title=f"Gap in {METRIC_LABELS[metric]}"),
+        y=alt.Y("gap:Q", title=f"Gap in {metric_in_prose(metric)}"),
         tooltip=[
             alt.Tooltip("series:N", title="λ"),
             alt.Tooltip("gap:Q", format=".3f"),

@@ -45,6 +45,11 @@ TARGET, BEFORE, AFTER = "#8d96a0", "#e69f00", "#2f7fd0"
 NEUTRAL = "#808495"  # legible on light and dark
 
 
+def metric_in_prose(metric: str) -> str:
+    label = METRIC_LABELS[metric]
+    return label.lower() if label.istitle() else label
+
+
 def divergence_label(name: str) -> str:
     return DIVERGENCES[name].label if name in DIVERGENCES else name
 

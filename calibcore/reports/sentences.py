@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names
+from calibcore.charts.labels import WARNING_MARK, Names, metric_in_prose
 from calibcore.evaluation.deployment import FEWEST_TO_CHOOSE_ON
 from calibcore.evaluation.names import SYSTEM
 from calibcore.evaluation.uncertainty import CONFIDENCE
@@ -66,7 +66,7 @@ def against_popularity(results: Results, ranking: pd.DataFrame) -> str | None:
 def _change(effects: pd.DataFrame, metric: str) -> str:
     before, after = effects.set_index("metric").loc[metric, ["before", "after"]]
     share = f" ({(after - before) / abs(before):+.1%})" if before else ""
-    return f"{METRIC_LABELS[metric]} goes from {before:.4f} to {after:.4f}{share}"
+    return f"{metric_in_prose(metric)} goes from {before:.4f} to {after:.4f}{share}"
 
 
 def deployment_effect(deployment: Deployment, names: Names) -> str:
@@ -84,7 +84,7 @@ def deployment_effect(deployment: Deployment, names: Names) -> str:
 
 def deployment_basis(deployment: Deployment) -> str:
     constraint = deployment.constraint
-    accuracy, calibration = METRIC_LABELS[constraint.metric], METRIC_LABELS[deployment.calibration_metric]
+    accuracy, calibration = metric_in_prose(constraint.metric), metric_in_prose(deployment.calibration_metric)
     if constraint.min_gain is None:
         goal = f"the lowest {calibration} that loses at most {100 * constraint.max_loss:g}% of {accuracy}"
     else:

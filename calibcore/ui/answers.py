@@ -8,6 +8,7 @@ from calibcore.evaluation.deployment import Constraint
 from calibcore.evaluation.names import ACCURACY_METRICS
 from calibcore.reports import sentences
 from calibcore.runs.deploying import Deployment
+from calibcore.runs.grid import FROM_FILE, FROM_PYTHON
 from calibcore.runs.results import EVERYTHING, Results, Subset
 from calibcore.runs.shipping import calibrator_of
 from calibcore.ui import url
@@ -83,6 +84,16 @@ def show_deployment(results: Results, subset: Subset) -> None:
                     _use(results, chosen)
                 if st.button("See it for one user", icon=":material/person:"):
                     open_user(chosen.configuration)
+                for name in _own_models(results):
+                    if name != chosen.configuration.recommender and st.button(
+                        f"Choose λ for {plain(names[name])}", key=f"only-{name}"
+                    ):
+                        url.change(recommenders=name)
+
+
+def _own_models(results: Results) -> list[str]:
+    own = (one.name for one in results.grid.entries if one.algorithm in (FROM_FILE, FROM_PYTHON))
+    return [name for name in own if name in results.recommenders]
 
 
 @st.dialog("Use this configuration", width="medium")

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from calibcore.charts.distributions import histogram
-from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
 from calibcore.evaluation.names import CONFIGURATION
 from calibcore.evaluation.paired import UNCHANGED
 from calibcore.reports import latex, sentences
@@ -105,7 +105,7 @@ def show_users(comparison: Comparison, contenders: dict[str, Contender], notes: 
         )
         if len(changed):
             show_chart(
-                histogram(changed.to_numpy(), f"Change in {METRIC_LABELS[metric]}", "Users"),
+                histogram(changed.to_numpy(), f"Change in {metric_in_prose(metric)}", "Users"),
                 "changes",
                 notes=notes,
             )

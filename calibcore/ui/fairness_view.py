@@ -8,7 +8,7 @@ import streamlit as st
 
 from calibcore.charts.distributions import genre_bars
 from calibcore.charts.groups import gap_bars, group_curves
-from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
 from calibcore.datasets.side_files import read_user_attributes
 from calibcore.evaluation.groups import SMALL_GROUP, Grouping, correlations, gaps, group_means, group_users
 from calibcore.reports import sentences
@@ -164,8 +164,8 @@ def show_gap(results: Results, configuration: Configuration, grouping: Grouping,
         st.info(f"No group has {SMALL_GROUP} users. Use fewer bins, or quantiles.")
         return
     st.markdown(
-        f"The gap in {METRIC_LABELS[metric]} between the best and the worst served group under {system}, at "
-        "each λ."
+        f"The gap in {metric_in_prose(metric)} between the best and the worst served group under {system}, "
+        "at each λ."
     )
     show_chart(gap_bars(table, metric), "gap", notes=sentences.footnotes(results))
     table = table.rename(columns={"series": "weight"})

@@ -57,6 +57,7 @@ def show_status(folder: RunFolder) -> None:
         else f":{'blue' if share else 'gray'}-badge[{stage} {share:.0%}]"
         for stage, share in progress.stages.items()
     )
-    st.markdown(" ".join(stages))
+    if progress.stages:
+        st.markdown(" ".join(stages))
     if status.error and not is_running:
         st.error(plain(status.error), icon=":material/error:")

@@ -6,6 +6,7 @@ import streamlit as st
 
 from calibcore import workspace
 from calibcore.datasets import library
+from calibcore.datasets.catalogue import CATALOGUE
 from calibcore.errors import InputError
 from calibcore.runs.fingerprints import digest
 from calibcore.runs.folder import all_folders, unused_name
@@ -61,6 +62,8 @@ def new_run() -> None:
             "another dataset."
         )
         if st.button("Add a dataset", icon=":material/add:"):
+            if name in CATALOGUE:
+                st.session_state.update(import_origin="The catalogue", import_key=name)
             url.go_to("datasets", section="Add a dataset")
         return
     if name != start.dataset:  # filters that suit one dataset seldom suit another

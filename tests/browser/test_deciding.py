@@ -18,10 +18,10 @@ def test_the_constraint_picker_and_every_download(base, visitor):
     visitor.open("ranking")
     visitor.type("Loss in %", 20)
     visitor.choose("Accuracy metric", "Recall")
-    visitor.sees("loses at most 20% of Recall")
+    visitor.sees("loses at most 20% of recall")
     visitor.choose("Constraint", "Cut miscalibration by")
     chosen = base.deploy("recall", min_gain=0.25).configuration
-    visitor.sees("the highest Recall that cuts MRMC by at least 25%")
+    visitor.sees("the highest recall that cuts MRMC by at least 25%")
     assert b"\\toprule" in visitor.download("LaTeX")
     assert (
         pd.read_parquet(io.BytesIO(visitor.download("Parquet")))["score"].tolist()

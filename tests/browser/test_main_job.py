@@ -199,6 +199,8 @@ def test_untidy_uploads_with_a_fixed_mapping_and_an_own_model_reach_a_winner(vis
     visitor.go("Ranking")
     visitor.sees("lowest score of 60 systems")
     visitor.sees("may never be recommended to their user")
+    visitor.click("Choose λ for mine")
+    visitor.sees("lowest score of 6 systems")
     run = calibcore.open_run("Noten standard")
     assert (run.grid.min_rating, run.user("1").after["title"].str.endswith("à Paris").all()) == (2, True)
     visitor.open("datasets?section=Winners+side+by+side")
