@@ -27,7 +27,8 @@ from calibcore.runs.inspecting import UserView, inspect_user
 from calibcore.runs.own_candidates import write_splits
 from calibcore.runs.planning import Plan, make_plan
 from calibcore.runs.progress import Progress, duration
-from calibcore.runs.results import Configuration, Results, Subset
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration, Subset
 from calibcore.runs.shipping import calibrator_of
 from calibcore.runs.starting import add_run_file, assess, create_run, same_run
 from calibcore.runs.tables import Narrowing, batches

@@ -22,11 +22,12 @@ ranking = ranking_of(results, subset)
 left, right = st.columns(2, border=True)
 with left:
     show_winner(results, subset, ranking)
-with right:
-    show_deployment(results, subset)
 
 if (detail := url.sections([*TABLES, "Export"], "detail")) in TABLES:
     TABLES[detail](results, ranking)
 else:
     take_away(results, subset)
 run_footer(results)
+
+with right:  # last, as it reads every user's metrics, and the rest need not wait for that
+    show_deployment(results, subset)

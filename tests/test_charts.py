@@ -6,7 +6,7 @@ from calibcore.charts import curves, distributions, groups, protocol
 from calibcore.charts.labels import Names
 from calibcore.evaluation.groups import gaps, group_means, group_users
 from calibcore.runs import fairness
-from calibcore.runs.results import Configuration
+from calibcore.runs.selection import Configuration
 
 
 def test_every_chart_is_valid_vega_lite(base):

@@ -1,6 +1,6 @@
 """A page's blocks run in order, in a folder with ratings.csv and items.csv.
 
-Commands in `text` blocks need a network or never return, so they are only parsed.
+Commands in `text` blocks that need a network, or never return, are only parsed here.
 """
 
 import re
@@ -43,6 +43,8 @@ def test_every_block_works(page, base, cli, tmp_path, monkeypatch):
             if language == "sh":
                 status, _, message = cli(*words)
                 assert (program, status) == ("calibcore", 0), message
+            elif words[:1] == ["run"] and "--scheduler" not in words:  # a study, here on made-up data
+                assert cli(*words, "--dataset", "films", "--min-user", 5, "--splits", 1)[0] == 0
             elif program == "calibcore":
                 assert build_parser().parse_args(words).handler
     DIVERGENCES.pop("Euclidean", None)

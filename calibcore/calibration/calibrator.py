@@ -15,6 +15,7 @@ from calibcore.calibration.divergences import find_divergence
 from calibcore.calibration.greedy import NO_PICK
 from calibcore.calibration.items import Items, equal_shares
 from calibcore.calibration.reranking import pose, rerank
+from calibcore.datasets.headers import named
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
@@ -85,9 +86,11 @@ class Calibrator:
 
         `times` maps history items to seconds since 1970, and only recency-weighted profiles need it.
         """
-        is_rated = isinstance(history, Mapping) or self.settings.feedback != "ratings"
-        if not isinstance(history, Mapping):
-            history = Counter(history) if is_rated else dict.fromkeys(history, 1.0)
+        has_values, candidates = isinstance(history, Mapping | pd.Series), _as_dict(candidates)
+        if has_values:
+            history = _as_dict(history)
+        else:
+            history = dict.fromkeys(history, 1.0) if self.settings.feedback == "ratings" else Counter(history)
         ids = [*candidates, *history]
         numbers, n_items, n = self._numbers(ids), len(self._number) + len(ids), len(candidates)
         values = _finite([*candidates.values(), *history.values()])
@@ -96,12 +99,12 @@ class Calibrator:
         if times is not None and not times.keys() >= history.keys():
             raise InputError("times needs an entry for every item of the history.")
         seconds = None if times is None else _finite([times[item] for item in history])
-        return [ids[entry] for entry in self._choose(offer, past, seconds, is_rated, n_items)[1].tolist()]
+        return [ids[entry] for entry in self._choose(offer, past, seconds, has_values, n_items)[1].tolist()]
 
     def rerank(self, candidates: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
         """Lists (user, position, item, score) from candidates (user, item, score) and histories.
 
-        `history` has user and item, and perhaps rating and timestamp.
+        `history` has user and item, and perhaps a rating or count and a time, under their usual names.
         """
         from calibcore.datasets.cleaning import merge_duplicates
 
@@ -111,17 +114,21 @@ class Calibrator:
         (items, past_items), item_ids = _coded(candidates["item"], history["item"])
         numbers, n_items = self._numbers(item_ids.tolist()), len(self._number) + len(item_ids)
         offer, order = grouped(users, numbers[items], _finite(candidates["score"]), len(user_ids))
+        if len(past_items) and (numbers >= len(self._number)).all():
+            raise InputError(
+                f"None of these items ({item_ids[0]}, …) is among the calibrator's ({self._item_ids[0]}, "
+                "…), so nothing would be calibrated. Check the ids, or give it a newer item table."
+            )
 
-        ratings = _finite(history["rating"]) if "rating" in history else np.ones(len(history))
-        adds_up, seconds = self.settings.feedback != "ratings", _seconds(history.get("timestamp"))
+        rated, timed = (named([str(name) for name in history], role) for role in ("rating", "time"))
+        ratings = _finite(history[rated[0]]) if rated else np.ones(len(history))
+        adds_up, seconds = self.settings.feedback != "ratings", _seconds(history[timed[0]]) if timed else None
         rows = merge_duplicates(past_users, numbers[past_items], ratings, seconds, adds_up)
         past, positions, entries = rows.by_user(len(user_ids)), [], []
         for block in np.array_split(np.arange(len(user_ids)), len(user_ids) // _USERS_A_BLOCK + 1):
             first, end = (block[0], block[-1] + 1) if len(block) else (0, 0)
             seconds = None if rows.time is None else rows.time[past.start[first] : past.start[end]]
-            chosen = self._choose(
-                offer.take(block), past.take(block), seconds, adds_up or "rating" in history, n_items
-            )
+            chosen = self._choose(offer.take(block), past.take(block), seconds, bool(rated), n_items)
             positions.append(chosen[0] + 1)
             entries.append(chosen[1] + offer.start[first])
         picked = np.concatenate(entries)
@@ -141,13 +148,14 @@ class Calibrator:
         return np.array(numbers, dtype=np.int32)
 
     def _choose(
-        self, offer: Ragged, past: Ragged, times: Array | None, is_rated: bool, n_items: int
+        self, offer: Ragged, past: Ragged, times: Array | None, has_values: bool, n_items: int
     ) -> tuple[Array, Array]:
         """The position of every pick, and its entry in `offer`."""
         settings, unknown = self.settings, len(self._number)
         if settings.profile_weights == "recency" and times is None and len(past.index):
             raise InputError("This calibrator weighs recent items more, so histories need their times.")
-        is_liked = past.value >= (settings.min_rating if is_rated and settings.min_rating else -np.inf)
+        is_cut = settings.min_rating and (has_values or settings.feedback == "clicks")
+        is_liked = past.value >= (settings.min_rating if is_cut else -np.inf)
         arranged = arrange(
             offer, past if settings.bar_disliked else past.where(is_liked), n_items, settings.depth
         )
@@ -186,10 +194,15 @@ def _finite(values: Any) -> Array:
     return numbers
 
 
-def _seconds(times: pd.Series | None) -> Array | None:
-    if times is not None and pd.api.types.is_datetime64_any_dtype(times):
-        times = (times - times.min()).dt.total_seconds()
-    return None if times is None else _finite(times)
+def _as_dict(values: Any) -> dict[Any, float]:
+    return dict(zip(values.index, values, strict=True)) if isinstance(values, pd.Series) else dict(values)
+
+
+def _seconds(times: pd.Series) -> Array:
+    if not pd.api.types.is_numeric_dtype(times):
+        moments = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
+        times = (moments - moments.min()).dt.total_seconds()
+    return _finite(times)
 
 
 def _require_columns(name: str, table: pd.DataFrame, columns: tuple[str, ...]) -> None:

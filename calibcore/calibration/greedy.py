@@ -135,10 +135,8 @@ def _list_entries(problem: Problem, user: int, candidates: _Candidates, ends: Ar
     for candidate in range(n):
         for entry in _entries_of(problem, first + candidate):
             g = np.uint32(problem.class_index[entry])
-            candidates.entry_candidate[ends[g]], candidates.entry_share[ends[g]] = (
-                candidate,
-                problem.class_share[entry],
-            )
+            candidates.entry_candidate[ends[g]] = candidate
+            candidates.entry_share[ends[g]] = problem.class_share[entry]
             ends[g] += 1
     return n_entries, n_groups
 
@@ -163,10 +161,8 @@ def _assign_slots(
             n_slots += 1
         for entry in range(ends[g - 1] if g else np.uint32(0), ends[g]):
             candidate, share = candidates.entry_candidate[entry], candidates.entry_share[entry]
-            weight, kind = (
-                problem.weight[problem.start[user] + candidate],
-                np.uint32(min(share, 1.0) * _SHARE_KINDS),
-            )
+            weight = problem.weight[problem.start[user] + candidate]
+            kind = np.uint32(min(share, 1.0) * _SHARE_KINDS)
             resting, slot = base + candidates.group[candidate], slots.latest[kind]
             _describe(slots, n_slots, problem.target[user, g], weight * share, weight, resting)
             is_same = (slots.added_part[slot] == weight * share) & (slots.added_whole[slot] == weight)
@@ -180,12 +176,10 @@ def _assign_slots(
 @inner
 def _describe(slots: _Slots, slot: int, target: float, part: float, whole: float, resting: int) -> None:
     at = np.uint64(slot)
-    slots.target[at], slots.added_part[at], slots.added_whole[at], slots.resting[at] = (
-        target,
-        part,
-        whole,
-        resting,
-    )
+    slots.target[at] = target
+    slots.added_part[at] = part
+    slots.added_whole[at] = whole
+    slots.resting[at] = resting
 
 
 @inner

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-    from calibcore.runs.results import Subset
+    from calibcore.runs.selection import Subset
 
 NARROWING = ("recommender", "tradeoff", "divergence", "weight")
 
@@ -19,7 +19,7 @@ def add_narrowing(parser: argparse.ArgumentParser) -> None:
 
 
 def subset_from(args: argparse.Namespace) -> "Subset":
-    from calibcore.runs.results import Subset
+    from calibcore.runs.selection import Subset
 
     return Subset.of(**{name: getattr(args, name) for name in NARROWING})
 

@@ -24,10 +24,8 @@ def replicate_means(mass: Array, values_of: Callable[[slice], Array], seed: int)
     sums = masses = np.zeros(1)
     for block, drawn in zip(blocks, draws.T, strict=True):
         size = block.stop - block.start
-        counts, users = (
-            np.ones((1 + REPLICATES, size), np.float32),
-            random.integers(size, size=drawn.sum(), dtype=np.uint16),
-        )
+        counts = np.ones((1 + REPLICATES, size), np.float32)
+        users = random.integers(size, size=drawn.sum(), dtype=np.uint16)
         for replicate, end in enumerate(drawn.cumsum().tolist()):
             counts[1 + replicate] = np.bincount(users[end - drawn[replicate] : end], minlength=size)
         sums = sums + counts @ values_of(block).astype(np.float32)

@@ -87,12 +87,10 @@ def _measure(
     tree = _Tree(links[0], links[1], links[2], links[3], links[4], np.zeros((n_lists, size), np.int64))
     columns, d = np.zeros((2, n_classes), np.int64), np.empty((5, (most_nodes + 1) * padded(n_classes)))
     classes = _Classes(columns[0], columns[1], d[0], d[1], d[2], d[3], d[4])
-    errors, totals, judged, kl = (
-        np.zeros(most_nodes),
-        np.zeros(most_nodes),
-        np.zeros(most_nodes),
-        np.zeros(most_nodes),
-    )
+    errors = np.zeros(most_nodes)
+    totals = np.zeros(most_nodes)
+    judged = np.zeros(most_nodes)
+    kl = np.zeros(most_nodes)
     running, metrics = np.zeros((most_nodes, LANES)), np.zeros((most_nodes, len(LIST_METRICS)))
     is_test = np.zeros(n_items, np.bool_)
     gain, ideal = np.zeros(size + 1), np.zeros(size + 1)

@@ -109,10 +109,8 @@ def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, pee
             own, other = sums[peer, 4], sums[peer, 5]
             above = n * sums[peer, 1] - own * other
             below = np.sqrt((n * sums[peer, 2] - own * own) * (n * sums[peer, 3] - other * other))
-        similarity[n_similar], peers[n_similar] = (
-            above / below * (n / (n + shrinkage) if shrinkage else 1.0),
-            peer,
-        )
+        similarity[n_similar] = above / below * (n / (n + shrinkage) if shrinkage else 1.0)
+        peers[n_similar] = peer
         n_similar += (above > 0) & (below > 0)
     sums.reshape(-1)[:] = 0.0
     return n_similar

@@ -118,10 +118,8 @@ def caveats(results: Results) -> list[str]:
     """Whatever a reader must know before trusting the run's figures."""
     names, grid, notes = names_of(results), results.grid, []
     if not results.is_complete:
-        done, total = (
-            len(results.per_split.groupby(["split", "recommender"])),
-            len(grid.names) * len(grid.split_numbers),
-        )
+        done = len(results.per_split.groupby(["split", "recommender"]))
+        total = len(grid.names) * len(grid.split_numbers)
         notes.append(
             f"Partial results: {done} of {total} recommenders × splits are measured, so rankings may still "
             "change."

@@ -15,7 +15,8 @@ from calibcore.evaluation.paired import differences, holm, p_value
 from calibcore.ragged import Array, Ragged
 from calibcore.runs.executors import local_workers
 from calibcore.runs.recomputing import checked_picks, cohort_of, per_user, user_metrics
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 
 Contender = tuple[Results, Configuration]
 _GRID_SETTINGS = ("list_size", "calibrate_on", "profile_weights", "position_weights")

@@ -168,10 +168,8 @@ class _Coordinator:
             (profiles["size"] > 0) & ~profiles["left_out"].isin([NOT_SAMPLED, NO_TEST])
         ].to_numpy()
         barred = split.barred(grid.method.never_recommend != "seen").take(users)
-        for_counts, catalogue = (
-            self.folder.manifest["feedback"] != "ratings",
-            np.flatnonzero(split.item_counts),
-        )
+        for_counts = self.folder.manifest["feedback"] != "ratings"
+        catalogue = np.flatnonzero(split.item_counts)
         fitting = Fitting(store, grid, work, self.tracker, split, users, barred, for_counts, self.models)
 
         def measuring(name: str, part: str) -> Iterator[Unit]:
@@ -184,9 +182,8 @@ class _Coordinator:
                 )
 
         keys = self.folder.manifest["candidates_keys"][number - 1]
-        for one in sorted(
-            grid.entries, key=lambda one: -work.fits[one.name]
-        ):  # the longest first ends soonest
+        longest_first = sorted(grid.entries, key=lambda one: -work.fits[one.name])  # which ends soonest
+        for one in longest_first:
             name, part = one.name, part_name(number, grid.names.index(one.name))
             if store.has("fits", part) or self.earlier.copy_candidates(keys.get(name), store, part, name):
                 self.tracker.add(progress.FITTING, work.fits[name], skipped=True)

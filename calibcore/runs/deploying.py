@@ -14,7 +14,8 @@ from calibcore.ragged import Array
 from calibcore.runs.grid import Grid
 from calibcore.runs.recomputing import measure_again, per_user, user_metrics
 from calibcore.runs.resampling import all_users, halves, resample
-from calibcore.runs.results import EVERYTHING, Configuration, Results, Subset, is_uncalibrated
+from calibcore.runs.results import Results
+from calibcore.runs.selection import EVERYTHING, Configuration, Subset, is_uncalibrated
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,8 @@ def deploy(
         for _, finer in finer_configurations(options, verdict).groupby("recommender", sort=False):
             more = _resample_new(results, finer, choosing, metrics)
             options = pd.concat([options, finer])
-            accuracy, miscalibration = (
-                np.hstack([accuracy, more[metrics[0]]]),
-                np.hstack([miscalibration, more[metrics[1]]]),
-            )
+            accuracy = np.hstack([accuracy, more[metrics[0]]])
+            miscalibration = np.hstack([miscalibration, more[metrics[1]]])
         refined = judge(accuracy, miscalibration, reference, constraint)
         verdict = verdict if refined.best is None else refined
     if verdict.best is None:

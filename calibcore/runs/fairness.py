@@ -7,7 +7,8 @@ import pandas as pd
 from calibcore.calibration.reranking import Calibration
 from calibcore.calibration.weights import weight_order
 from calibcore.errors import InputError
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 
 TRAITS = {
     "inconsistency": "Inconsistency",

@@ -94,10 +94,8 @@ class Fitting:
     def _recipe(self, recommender: Recommender, tuned: Mapping[str, Value]) -> Recipe:
         if recommender.algorithm in ALGORITHMS:
             algorithm = ALGORITHMS[recommender.algorithm]
-            fit, predicts = (
-                partial(algorithm.fit, **self._parameters(recommender, tuned)),
-                algorithm.predicts_ratings,
-            )
+            fit = partial(algorithm.fit, **self._parameters(recommender, tuned))
+            predicts = algorithm.predicts_ratings
         else:
             model = self.models[recommender.name]
             fit = partial(

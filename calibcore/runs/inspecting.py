@@ -14,7 +14,8 @@ from calibcore.evaluation.names import USER_METRICS
 from calibcore.ragged import Array, Ragged
 from calibcore.runs.loading import Cohort
 from calibcore.runs.recomputing import checked_picks, cohort_of
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 from calibcore.runs.units import divergences_of, evaluate
 
 

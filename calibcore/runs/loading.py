@@ -97,11 +97,9 @@ def load_cohort(
         table if len(table) == len(users) else table.filter(np.isin(table["user_key"].to_numpy(), users))
         for table in (histories, offered)
     )
-    train, test, candidates = (
-        ragged(histories, "train_items", "train_ratings"),
-        ragged(histories, "test_items"),
-        ragged(offered, "items", "scores"),
-    )
+    train = ragged(histories, "train_items", "train_ratings")
+    test = ragged(histories, "test_items")
+    candidates = ragged(offered, "items", "scores")
     _require(
         all(
             len(table) == len(users) and _is_within(table, len(items.bias))

@@ -24,13 +24,11 @@ class Measuring:
         self, store: Store, grid: Grid, split: int, recommender: str, cohort: Cohort, catalogue: Array
     ) -> None:
         """`catalogue` holds the training items, of which coverage is a share."""
-        self._store, self._grid, self._split, self._cohort, self._catalogue = (
-            store,
-            grid,
-            split,
-            cohort,
-            catalogue,
-        )
+        self._store = store
+        self._grid = grid
+        self._split = split
+        self._cohort = cohort
+        self._catalogue = catalogue
         index, n_lists = grid.names.index(recommender), len(grid.calibrations)
         self._part, self._keys = part_name(split, index), index * n_lists + np.arange(n_lists)
         self._blocks = blocks(len(cohort.users), grid)

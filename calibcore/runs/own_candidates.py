@@ -124,10 +124,8 @@ def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
     offer = plan.offers[name]
     if "split" in offer:
         offer = offer[offer["split"] == split.number]
-    users, items = (
-        _numbers(offer["user"], plan.dataset.user_ids),
-        _numbers(offer["item"], plan.dataset.item_ids),
-    )
+    users = _numbers(offer["user"], plan.dataset.user_ids)
+    items = _numbers(offer["item"], plan.dataset.item_ids)
     is_user = np.isin(users, split.users)
     known = is_user & (items >= 0)
     scores = offer["score"].to_numpy(float)

@@ -13,7 +13,8 @@ from calibcore.evaluation.names import USER_METRICS
 from calibcore.ragged import Array
 from calibcore.runs.executors import local_workers
 from calibcore.runs.loading import Cohort, blocks, load_cohort
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 from calibcore.runs.units import checksums, divergences_of, evaluate
 
 
@@ -58,10 +59,8 @@ def checked_picks(
             high=max(column_of),
         )
         stored = stored[stored["configuration_key"].isin(column_of)]
-        rows, columns = (
-            np.searchsorted(cohort.users, stored["user_key"]),
-            stored["configuration_key"].map(column_of),
-        )
+        rows = np.searchsorted(cohort.users, stored["user_key"])
+        columns = stored["configuration_key"].map(column_of)
         if (checksums(picks)[rows, columns] != stored["checksum"]).any():
             raise InputError(
                 "The recomputed lists differ from those that the run measured, so they are not shown. The "

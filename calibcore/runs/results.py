@@ -2,101 +2,24 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.items import Items
-from calibcore.calibration.reranking import TRADEOFFS, Calibration
-from calibcore.calibration.weights import weight_name
 from calibcore.errors import InputError
 from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, SYSTEM
 from calibcore.evaluation.protocol import per_map, rank_systems
 from calibcore.evaluation.uncertainty import score_uncertainty
 from calibcore.ragged import Array
 from calibcore.runs.folder import RunFolder
-from calibcore.runs.grid import Grid, uncalibrated
+from calibcore.runs.grid import Grid
 from calibcore.runs.loading import load_items
+from calibcore.runs.selection import EVERYTHING, Configuration, Subset, is_uncalibrated
 from calibcore.runs.store import Store, flat
-
-
-def _spelled(field: str, value: Any) -> str:
-    if field == "weight":
-        try:
-            return weight_name(value)
-        except ValueError as error:
-            raise InputError(f"{str(error).capitalize()}.") from None
-    is_code = field == "tradeoff" or (field == "divergence" and str(value).upper() in DIVERGENCES)
-    return str(value).upper() if is_code else str(value)
-
-
-class Configuration(NamedTuple):
-    recommender: str
-    tradeoff: str
-    divergence: str
-    weight: str
-
-    @classmethod
-    def of(cls, given: Sequence[Any]) -> Self:
-        if isinstance(given, str) or len(given) != len(cls._fields):
-            raise InputError("A configuration is a recommender, a trade-off, a divergence and a weight.")
-        configuration = cls(*map(_spelled, cls._fields, given))
-        if configuration.tradeoff not in TRADEOFFS:
-            raise InputError(
-                f"There is no trade-off {configuration.tradeoff}. Choose from {', '.join(TRADEOFFS)}."
-            )
-        return configuration
-
-    @property
-    def calibration(self) -> Calibration:
-        return Calibration(*self[1:])
-
-    @property
-    def uncalibrated(self) -> "Configuration":
-        return Configuration(self.recommender, *uncalibrated(self.divergence))
-
-
-@dataclass(frozen=True)
-class Subset:
-    """A part of a grid. An empty field allows every value."""
-
-    recommender: tuple[str, ...] = ()
-    tradeoff: tuple[str, ...] = ()
-    divergence: tuple[str, ...] = ()
-    weight: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, **wanted: Any) -> Self:
-        """Each field is one value, several, or None."""
-        if unknown := set(wanted) - set(CONFIGURATION):
-            raise InputError(f"A grid is narrowed by {', '.join(CONFIGURATION)}, not by {unknown.pop()}.")
-        listed = {name: [one] if np.isscalar(one) else one or () for name, one in wanted.items()}
-        return cls(**{name: tuple(_spelled(name, one) for one in values) for name, values in listed.items()})
-
-    def check(self, grid: Grid) -> None:
-        for name, known in zip(
-            CONFIGURATION, (grid.names, grid.tradeoffs, grid.divergences, grid.weights), strict=True
-        ):
-            if missing := [value for value in getattr(self, name) if value not in known]:
-                raise InputError(f"This run has no {name} {missing[0]}. It has {', '.join(known)}.")
-
-    def apply(self, table: pd.DataFrame) -> pd.DataFrame:
-        for field in fields(self):
-            if getattr(self, field.name) and field.name in table:
-                table = table[table[field.name].isin(getattr(self, field.name))]
-        return table
-
-
-EVERYTHING = Subset()
-
-
-def is_uncalibrated(table: pd.DataFrame) -> pd.Series:
-    return (table["tradeoff"] == "LIN") & (table["weight"] == "0.0")
 
 
 class Results:

@@ -9,7 +9,8 @@ from calibcore.calibration.calibrator import Calibrator
 from calibcore.calibration.serving import Serving
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.runs.grid import FROM_FILE
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 
 
 def calibrator_of(results: Results, configuration: Configuration, split: int = 1) -> Calibrator:

@@ -14,7 +14,8 @@ from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS,
 from calibcore.ragged import Array
 from calibcore.runs.loading import blocks
 from calibcore.runs.recomputing import checked_picks, cohort_of, in_blocks
-from calibcore.runs.results import Configuration, Results, Subset
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration, Subset
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from calibcore.evaluation.names import ACCURACY_METRICS
 from calibcore.reports import sentences
 from calibcore.runs.deploying import Deployment
 from calibcore.runs.grid import FROM_FILE, FROM_PYTHON
-from calibcore.runs.results import EVERYTHING, Results, Subset
+from calibcore.runs.results import Results
+from calibcore.runs.selection import EVERYTHING, Subset
 from calibcore.runs.shipping import calibrator_of
 from calibcore.ui import url
 from calibcore.ui.current import deployment_of

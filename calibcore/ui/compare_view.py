@@ -14,7 +14,8 @@ from calibcore.reports import latex, sentences
 from calibcore.runs import comparing
 from calibcore.runs.comparing import Comparison, Contender
 from calibcore.runs.folder import all_folders
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 from calibcore.ui import url
 from calibcore.ui.current import BY_RESULTS, current_answer, deployment_of, results_of
 from calibcore.ui.showing import number, pick_row, show_chart, show_table, table_downloads
@@ -53,10 +54,8 @@ def pick_contenders(results: Results) -> dict[str, Contender]:
         else:
             options |= _options(other, f"{name}: ", ())
     pair = [names.configuration(*one) for one in (answer.reference, answer.configuration)]
-    default, tip = (
-        list(dict.fromkeys([*pair, *options]))[:2],
-        "Each is compared with the first. Type to search.",
-    )
+    default = list(dict.fromkeys([*pair, *options]))[:2]
+    tip = "Each is compared with the first. Type to search."
     with main:
         chosen = url.several("Configurations", list(options), "configurations", default, help=tip)
     return {label: options[label] for label in chosen}

@@ -11,7 +11,8 @@ from calibcore.evaluation.deployment import Constraint
 from calibcore.reports import sentences
 from calibcore.runs.deploying import Deployment, deploy
 from calibcore.runs.folder import RunFolder, all_folders
-from calibcore.runs.results import EVERYTHING, Configuration, Results, Subset
+from calibcore.runs.results import Results
+from calibcore.runs.selection import EVERYTHING, Configuration, Subset
 from calibcore.ui import url
 from calibcore.ui.launching import example_button, show_status
 from calibcore.ui.terms import TERMS

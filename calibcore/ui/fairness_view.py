@@ -13,7 +13,8 @@ from calibcore.datasets.side_files import read_user_attributes
 from calibcore.evaluation.groups import SMALL_GROUP, Grouping, correlations, gaps, group_means, group_users
 from calibcore.reports import sentences
 from calibcore.runs import fairness
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.current import BY_RESULTS, current_answer, pick_system
@@ -90,10 +91,8 @@ def pick_grouping(results: Results) -> tuple[str, Grouping]:
 def show_groups(
     results: Results, configuration: Configuration, trait: str, grouping: Grouping, metric: str
 ) -> None:
-    names, values = (
-        sentences.names_of(results),
-        by_recommender(results, results.recommenders, configuration.calibration, metric),
-    )
+    names = sentences.names_of(results)
+    values = by_recommender(results, results.recommenders, configuration.calibration, metric)
     means = group_means(grouping, values)
     chart = group_curves(means, names, trait, metric)
     clicked = show_chart(chart, "groups", clickable=True, notes=sentences.footnotes(results))

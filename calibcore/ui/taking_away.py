@@ -8,7 +8,8 @@ import streamlit as st
 from calibcore.errors import InputError
 from calibcore.reports.exports import LATEX_TABLES, as_latex, export
 from calibcore.reports.html import report
-from calibcore.runs.results import Results, Subset
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Subset
 from calibcore.runs.tables import PER_USER, SUMMARIES, Narrowing, batches, expected_rows
 from calibcore.ui import url
 from calibcore.ui.access import may_use_paths

@@ -11,7 +11,8 @@ from calibcore.evaluation.names import LOWER_IS_BETTER
 from calibcore.runs.fairness import nearest_on_grid
 from calibcore.runs.inspecting import UserView
 from calibcore.runs.recomputing import user_metrics
-from calibcore.runs.results import Configuration, Results
+from calibcore.runs.results import Results
+from calibcore.runs.selection import Configuration
 from calibcore.ui import url
 from calibcore.ui.current import BY_RESULTS, current_answer, pick_system
 from calibcore.ui.showing import number, pick_row, show_table, table_downloads

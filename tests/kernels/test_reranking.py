@@ -156,10 +156,8 @@ def test_lists_and_metrics_equal_the_naive_reference(block, judge, average_preci
     )
     picks = rerank(problem, CALIBRATIONS, DIVERGENCES)
     tests = table([[(item, 1) for item in test] for _, _, test in users])
-    measured, flags = (
-        measure(problem, picks, tests, judge, average_precision, all_genres),
-        (judge.name, average_precision, all_genres),
-    )
+    measured = measure(problem, picks, tests, judge, average_precision, all_genres)
+    flags = (judge.name, average_precision, all_genres)
     at_positions, realized = np.zeros_like(measured.position_sums), np.zeros_like(measured.class_sums)
     first_listed = np.full_like(measured.first_listed, 255)
     for row, (history, offered, test) in enumerate(users):

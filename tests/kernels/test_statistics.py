@@ -114,10 +114,8 @@ def test_paired_differences_agree_with_scipy():
     random = np.random.default_rng(0)
     before = pd.DataFrame({"map": random.random(50), "mrmc": random.random(50)})
     after = before + random.normal(0.02, 0.1, (50, 2))
-    table, expected = (
-        differences(before, after).set_index("metric"),
-        stats.ttest_rel(after["map"], before["map"]),
-    )
+    table = differences(before, after).set_index("metric")
+    expected = stats.ttest_rel(after["map"], before["map"])
     assert table.loc["map", ["low", "high"]].tolist() == pytest.approx(list(expected.confidence_interval()))
     assert table["helped"].tolist() == [
         (after["map"] > before["map"]).mean(),

@@ -38,10 +38,8 @@ def altered(run, tmp_path, sql):
 def test_a_format_1_file_opens_whole(tmp_path):
     """Every later version must pass this with the same two files."""
     (tmp_path / "old.duckdb").write_bytes(gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
-    run, expected = (
-        calibcore.open_run(tmp_path / "old.duckdb"),
-        pd.read_csv(FIXTURES / "format-1-ranking.csv"),
-    )
+    run = calibcore.open_run(tmp_path / "old.duckdb")
+    expected = pd.read_csv(FIXTURES / "format-1-ranking.csv")
     pd.testing.assert_frame_equal(
         run.ranking().drop(columns="warning"), expected, check_dtype=False, rtol=1e-5
     )

@@ -140,10 +140,8 @@ def test_a_recommender_may_enter_twice_and_tuning_picks_the_best_trial(films):
         {"algorithm": "ease", "search": {"regularization": [0.001, 50]}},
     ]
     run = calibcore.run("tuned", tuning="mae", **SMALL | {"recommenders": entries})
-    trials, fits = (
-        run.table("trials", split=1),
-        run.table("fits", split=1).set_index("recommender")["parameters"],
-    )
+    trials = run.table("trials", split=1)
+    fits = run.table("fits", split=1).set_index("recommender")["parameters"]
     assert trials.groupby(["recommender", "metric"]).size().to_dict() == {
         ("ease", "precision"): 2,
         ("user-knn", "mae"): 4,

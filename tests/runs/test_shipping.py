@@ -13,7 +13,7 @@ from scipy import stats
 import calibcore
 from calibcore.runs import comparing
 from calibcore.runs.resampling import halves
-from calibcore.runs.results import Configuration
+from calibcore.runs.selection import Configuration
 from tests import made_up
 
 TEXT = {"user": str, "item": str}
@@ -101,6 +101,29 @@ def test_new_users_and_new_items(base):
     ]
     with pytest.raises(calibcore.InputError, match="finite"):
         calibrator.rerank_user({1: float("nan")})
+
+
+def test_histories_count_however_they_are_given(films):
+    ratings, items = made_up.films()
+    plays = ratings.rename(columns={"rating": "plays"}).assign(timestamp="2024-05-01 10:00")
+    calibcore.add_dataset("plays", plays, items)
+    calibrator = calibcore.run("one", **made_up.GRID | {"dataset": "plays"}).calibrator(
+        ("ease", "LIN", "KL", 0.9)
+    )
+    own = plays.query("user == 1")
+    offer = pd.DataFrame({"user": 1, "item": range(60, 100), "score": np.linspace(1, 0, 40)})
+    scores, counts = offer.set_index("item")["score"], own.set_index("item")["plays"]
+    expected = calibrator.rerank_user(scores.to_dict(), counts.to_dict())
+    unchanged = [i for i in scores.index if i not in counts][:10]
+    assert (
+        calibrator.rerank_user(scores, counts)
+        == calibrator.rerank(offer, own)["item"].tolist()
+        == expected
+        != unchanged
+    )
+    assert calibrator.rerank_user(scores, list(counts.index)) != unchanged  # one play each is below the cut
+    with pytest.raises(calibcore.InputError, match=r"None of these items \(60.0"):
+        calibrator.rerank(offer.astype({"item": float}), own.astype({"item": float}))
 
 
 def test_a_calibrator_needs_neither_streamlit_nor_a_workspace(base, tmp_path):
