@@ -141,6 +141,14 @@ class Visitor:
     def text(self):
         return self.page.get_by_test_id("stMain").inner_text().replace("\u2060", "")
 
+    def reads(self, *choices):
+        """Wait for one of these texts: a widget's code is fetched only after the script has finished."""
+        for _ in range(300):
+            if any(choice in self.text() for choice in choices):
+                return
+            self.page.wait_for_timeout(100)
+        raise AssertionError(f"none of {choices} is in {self.text()}")
+
     def click_first_row(self, nth):
         table = self.page.get_by_test_id("stDataFrame").nth(nth)
         table.scroll_into_view_if_needed()

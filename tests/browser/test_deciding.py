@@ -39,7 +39,7 @@ def test_the_constraint_picker_and_every_download(base, visitor):
     assert len(table(visitor.download("CSV"))) == len(base.table("lists"))
 
     visitor.go("Curves")
-    assert f"λ = {chosen.weight}." in visitor.text()  # the star follows the constraint
+    visitor.reads(f"λ = {chosen.weight}.")
     for name, start in (
         ("SVG", b"<svg"),
         ("PNG", b"\x89PNG"),

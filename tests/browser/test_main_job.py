@@ -52,8 +52,8 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
 
     visitor.go("Ranking")
     best = run.ranking().iloc[0]
-    assert f"lowest score of 60 systems, {best['score']:.2f}" in visitor.text()
-    assert f"λ = {run.deploy().configuration.weight}" in visitor.text()
+    visitor.reads(f"lowest score of 60 systems, {best['score']:.2f}")
+    visitor.reads(f"λ = {run.deploy().configuration.weight}")
     assert pd.read_csv(io.BytesIO(visitor.download("CSV")))["score"].tolist() == pytest.approx(
         run.ranking()["score"].tolist()
     )
@@ -75,7 +75,7 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
     users = run.table("users", recommender="ease", tradeoff="LOG", divergence="HE", weight="CGR", split=1)
     worst = users.loc[users["miscalibration"].idxmax()]
     assert f"user={worst['user']}" in visitor.page.url
-    assert f"{worst['miscalibration']:.3f}" in visitor.text()
+    visitor.reads(f"{worst['miscalibration']:.3f}")
     visitor.click("Constant")
     visitor.page.get_by_role("slider").press("ArrowRight")
     moved = round(float(run.deploy().configuration.weight) + 0.001, 3)
@@ -83,10 +83,7 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
     visitor.settle()
     linked = Visitor(browser, visitor.address)
     linked.open(visitor.page.url.removeprefix(f"{visitor.address}/"))
-    assert (
-        f"{run.user(worst['user'], ('ease', 'LOG', 'HE', moved)).metrics.loc['after', 'mrmc']:.3f}"
-        in linked.text()
-    )
+    linked.reads(f"{run.user(worst['user'], ('ease', 'LOG', 'HE', moved)).metrics.loc['after', 'mrmc']:.3f}")
     visitor.click("History")
     visitor.type("User id", "nobody")
     visitor.sees("This run has no user nobody")

@@ -19,7 +19,7 @@ def test_users_text_stays_text_on_every_page(hostile, visitor):  # noqa: F811
         f"ranking?recommenders={name}",
     ):
         visitor.open(path)
-        assert HOSTILE[1] in visitor.text() or HOSTILE[3] in visitor.text()
+        visitor.reads(HOSTILE[1], HOSTILE[3])
         expect(visitor.page.get_by_test_id("stMain").locator("img, b, a[href*=':9/']")).to_have_count(0)
     for path in (
         f"user?recommender={name}",
@@ -61,7 +61,7 @@ def test_ten_sessions_and_two_dashboards_read_while_a_run_is_written(base, visit
         for number, one in enumerate(visitors, start=1):
             one.sees("After calibration")
             one.settle()
-            assert f"{base.user(number).metrics.loc['after', 'mrmc']:.3f}" in one.text()
+            one.reads(f"{base.user(number).metrics.loc['after', 'mrmc']:.3f}")
 
         reader = visitors[0]
         for path in ("", "datasets?section=Add+a+dataset&dataset=films", "fairness", "runs?view=New+run"):
