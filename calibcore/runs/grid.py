@@ -161,7 +161,9 @@ class Grid(Settings):
         if path.stat().st_size > MAX_TOML_BYTES:
             raise InputError(f"{path.name} is too large to be a grid: the limit is {MAX_TOML_BYTES:,} bytes.")
         try:
-            grid = cls.of(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+            if not (settings := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
+                raise InputError("it holds no settings. Leave the file out to run the defaults.")
+            grid = cls.of(settings)
         except UnicodeDecodeError:
             raise InputError(
                 f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8."

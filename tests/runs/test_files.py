@@ -196,6 +196,12 @@ def test_a_mistake_exits_2_with_its_cause(base, cli, words, message):
     assert len(all_folders()) == 1
 
 
+def test_an_empty_grid_file_is_not_taken_for_the_defaults(tmp_path):
+    (tmp_path / "grid.toml").touch()
+    with pytest.raises(calibcore.InputError, match="holds no settings"):
+        calibcore.Grid.from_toml(tmp_path / "grid.toml")
+
+
 def test_a_grid_that_cannot_fit_is_refused_with_the_remedy(films):
     huge = {"algorithm": "svd", "parameters": {"n_factors": 1_000_000}}
     with pytest.raises(calibcore.InputError, match=r"of memory.*fewer"):
