@@ -167,7 +167,7 @@ class _Coordinator:
         users = profiles["user_key"][
             (profiles["size"] > 0) & ~profiles["left_out"].isin([NOT_SAMPLED, NO_TEST])
         ].to_numpy()
-        barred = split.barred(grid.method.never_recommend != "seen").take(users)
+        barred = split.barred(grid.method.bars_disliked).take(users)
         for_counts = self.folder.manifest["feedback"] != "ratings"
         catalogue = np.flatnonzero(split.item_counts)
         fitting = Fitting(store, grid, work, self.tracker, split, users, barred, for_counts, self.models)

@@ -1,9 +1,11 @@
 """Reading splits and candidates back from a store, for the coordinator and for whoever recomputes lists."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
 from calibcore.calibration.distributions import weigh_profiles
 from calibcore.calibration.items import Items, equal_shares
@@ -66,8 +68,28 @@ def load_split(store: Store, number: int) -> Split:
     )
 
 
-def load_items(store: Store, split: int) -> Items:
+def load_summary(store: Store, split: int) -> dict[str, Any]:
     (summary,) = store.arrow("FROM splits WHERE split = $split", split=split).to_pylist()
+    return summary
+
+
+def load_user_metrics(
+    store: Store, columns: str, split: int, users: Array, keys: Collection[int]
+) -> pa.Table:
+    """The rows from the first to the last of `users`, and from the lowest to the highest of `keys`."""
+    return store.arrow(
+        f"SELECT user_key, configuration_key, {columns} FROM user_metrics WHERE split = $split "
+        "AND user_key BETWEEN $first AND $last AND configuration_key BETWEEN $low AND $high",
+        split=split,
+        first=int(users[0]),
+        last=int(users[-1]),
+        low=int(min(keys)),
+        high=int(max(keys)),
+    )
+
+
+def load_items(store: Store, split: int) -> Items:
+    summary = load_summary(store, split)
     rows = store.arrow("SELECT classes, bias FROM split_items WHERE split = $split", split=split)
     classes = equal_shares(ragged(rows, "classes"))
     _require(_is_within(classes, len(summary["class_names"])))

@@ -28,6 +28,10 @@ class Method(Settings):
     mace: Literal["all-genres", "listed-genres"] = Field("all-genres", title="MACE sums over")
     mrmc: Literal["KL", "own"] = Field("KL", title="MRMC's divergence")
 
+    @property
+    def bars_disliked(self) -> bool:
+        return self.never_recommend != "seen"
+
 
 PRESETS: dict[str, Method] = {
     "standard": Method.model_validate({}),

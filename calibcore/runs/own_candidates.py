@@ -41,7 +41,7 @@ def write_splits(grid: Grid, folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     for number in plan.grid.split_numbers:
         split = plan.split(number)
-        barred = split.barred(plan.grid.method.never_recommend != "seen")
+        barred = split.barred(plan.grid.method.bars_disliked)
         times = {} if split.train_time is None else {"timestamp": split.train_time}
         tables = {
             "train": _rows(plan.dataset, split.train, rating=split.train.value, **times),

@@ -139,7 +139,7 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
         NO_TEST: split.test.lengths[users] == 0,
         "no positive training weight": profiles.row_sums(profiles.value) <= 0,
     }
-    barred, notes = split.barred(grid.method.never_recommend != "seen"), []
+    barred, notes = split.barred(grid.method.bars_disliked), []
     if len(plan.offers) < len(grid.entries):
         n_allowed = np.count_nonzero(split.item_counts) - barred.row_sums(split.item_counts[barred.index] > 0)
         reasons["no item left to recommend"] = n_allowed[users] == 0

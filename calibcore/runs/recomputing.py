@@ -12,7 +12,7 @@ from calibcore.errors import InputError
 from calibcore.evaluation.names import USER_METRICS
 from calibcore.ragged import Array
 from calibcore.runs.executors import local_workers
-from calibcore.runs.loading import Cohort, blocks, load_cohort
+from calibcore.runs.loading import Cohort, blocks, load_cohort, load_user_metrics
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration
 from calibcore.runs.units import checksums, divergences_of, evaluate
@@ -49,15 +49,7 @@ def checked_picks(
     picks = rerank(problem, calibrations, divergences_of(calibrations))
     column_of = {key: at for at, one in enumerate(configurations) if (key := results.key(one)) is not None}
     if column_of and len(cohort.users):
-        stored = results.store.frame(
-            "SELECT user_key, configuration_key, checksum FROM user_metrics WHERE split = $split "
-            "AND user_key BETWEEN $first AND $last AND configuration_key BETWEEN $low AND $high",
-            split=split,
-            first=int(cohort.users[0]),
-            last=int(cohort.users[-1]),
-            low=min(column_of),
-            high=max(column_of),
-        )
+        stored = load_user_metrics(results.store, "checksum", split, cohort.users, column_of).to_pandas()
         stored = stored[stored["configuration_key"].isin(column_of)]
         rows = np.searchsorted(cohort.users, stored["user_key"])
         columns = stored["configuration_key"].map(column_of)

@@ -9,6 +9,7 @@ from calibcore.calibration.calibrator import Calibrator
 from calibcore.calibration.serving import Serving
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.runs.grid import FROM_FILE
+from calibcore.runs.loading import load_summary
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration
 
@@ -17,7 +18,7 @@ def calibrator_of(results: Results, configuration: Configuration, split: int = 1
     """Classes and biases are those of one split's training set."""
     results.require_split(configuration.recommender, split)
     grid, method = results.grid, results.grid.method
-    (summary,) = results.store.arrow("FROM splits WHERE split = $split", split=split).to_pylist()
+    summary = load_summary(results.store, split)
     serving = Serving(
         recommender=configuration.recommender,
         calibration=configuration.calibration,
@@ -27,7 +28,7 @@ def calibrator_of(results: Results, configuration: Configuration, split: int = 1
         feedback=results.meta["dataset"]["feedback"],
         log_counts=method.play_counts == "log",
         min_rating=grid.filters.min_rating,
-        bar_disliked=method.never_recommend != "seen",
+        bar_disliked=method.bars_disliked,
         profile_weights=grid.profile_weights,
         half_life_days=grid.half_life_days,
         scores=_score_rule(results, configuration.recommender),

@@ -12,7 +12,7 @@ from calibcore.calibration.reranking import picked_entries
 from calibcore.errors import InputError
 from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, USER_METRICS
 from calibcore.ragged import Array
-from calibcore.runs.loading import blocks
+from calibcore.runs.loading import blocks, load_user_metrics
 from calibcore.runs.recomputing import checked_picks, cohort_of, in_blocks
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration, Subset
@@ -107,14 +107,8 @@ class _Tables:
                 else np.array([self.user])
             )
             for block in blocks(len(users), self.results.grid):
-                rows = self.results.store.arrow(
-                    "FROM user_metrics WHERE split = $split AND user_key BETWEEN $first AND $last "
-                    "AND configuration_key BETWEEN $low AND $high",
-                    split=split,
-                    first=int(users[block[0]]),
-                    last=int(users[block[-1]]),
-                    low=int(configurations.index.min()),
-                    high=int(configurations.index.max()),
+                rows = load_user_metrics(
+                    self.results.store, ", ".join(order), split, users[block], configurations.index
                 )
                 places = configurations.index.get_indexer(rows["configuration_key"].to_numpy())
                 rows = rows.filter(places >= 0)

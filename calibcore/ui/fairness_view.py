@@ -81,8 +81,8 @@ def pick_grouping(results: Results) -> tuple[str, Grouping]:
             width=220,
             help="A trait of the profile, or an attribute in the data.",
         )
-        if not group_users(table[trait]).is_numeric:
-            return trait, group_users(table[trait])
+        if not (grouping := group_users(table[trait])).is_numeric:
+            return trait, grouping
         kind = url.segments("Bins of", ["Equal width", "Quantiles"], "binning")
         bins = url.number("Bins", "bins", 10, 2, 20, width=120)
     return trait, group_users(table[trait], bins, kind == "Quantiles")
