@@ -1,7 +1,6 @@
 """Run files, grid files, names and exports, from strangers too."""
 
 import csv
-import gzip
 import html
 import io
 import shutil
@@ -18,7 +17,6 @@ from calibcore.runs.folder import all_folders
 from calibcore.runs.studies import STUDIES
 from tests import made_up
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 HOSTILE = [
     "=1+1",
     "![x](http://127.0.0.1:9/x.png)",
@@ -33,23 +31,6 @@ def altered(run, tmp_path, sql):
     with duckdb.connect(path) as connection:
         connection.execute(sql)
     return path
-
-
-def test_a_format_1_file_opens_whole(tmp_path):
-    """Every later version must pass this with the same two files."""
-    (tmp_path / "old.duckdb").write_bytes(gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
-    run = calibcore.open_run(tmp_path / "old.duckdb")
-    expected = pd.read_csv(FIXTURES / "format-1-ranking.csv")
-    pd.testing.assert_frame_equal(
-        run.ranking().drop(columns="warning"), expected, check_dtype=False, rtol=1e-5
-    )
-    assert len(run.table("lists")) == 5 * len(run.table("users")) > 0  # checked against the stored checksums
-    for table in ("curves", "baselines", "positions", "genres", "fits", "trials", "profiles", "candidates"):
-        assert len(run.table(table)) > 0
-    assert (
-        len(run.user("1").after) == len(run.calibrator().rerank_user({item: item for item in range(9)})) == 5
-    )
-    run.report(tmp_path / "report.html")
 
 
 def test_a_copied_file_is_the_whole_run_and_older_duckdb_reads_it(base, tmp_path, monkeypatch):

@@ -42,9 +42,13 @@ def assert_same(one, other):
 def command(tmp_path, name, settings, *options):
     (tmp_path / "grid.toml").write_text(calibcore.Grid.of(settings).to_toml())
     words = [sys.executable, "-m", "calibcore", "run", tmp_path / "grid.toml", "--name", name, *options]
-    return psutil.Popen(
+    # Tests started in a shell's background ignore Ctrl-C, and the command would inherit that.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = psutil.Popen(
         words, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, start_new_session=True
     )
+    signal.signal(signal.SIGINT, before)
+    return process
 
 
 def until(condition, seconds=120):
