@@ -15,7 +15,9 @@ from calibcore.calibration.divergences import find_divergence
 from calibcore.calibration.greedy import NO_PICK
 from calibcore.calibration.items import Items, equal_shares
 from calibcore.calibration.reranking import pose, rerank
+from calibcore.datasets.formulas import all_unmarked, unmarked
 from calibcore.datasets.headers import named
+from calibcore.datasets.tables import cell_text
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
@@ -141,10 +143,10 @@ class Calibrator:
         numbers = list(map(self._number.get, map(str, ids)))
         if None in numbers:
             new: dict[str, int] = {}
-            numbers = [
-                new.setdefault(str(item), len(self._number) + len(new)) if number is None else number
-                for item, number in zip(ids, numbers, strict=True)
-            ]
+            for at in (at for at, number in enumerate(numbers) if number is None):
+                text = unmarked(cell_text(ids[at]))  # as an import reads it: 12.0 is 12
+                known = self._number.get(text)
+                numbers[at] = new.setdefault(text, len(self._number) + len(new)) if known is None else known
         return np.array(numbers, dtype=np.int32)
 
     def _choose(
@@ -210,12 +212,17 @@ def _require_columns(name: str, table: pd.DataFrame, columns: tuple[str, ...]) -
         raise InputError(f"The {name} table has no column {missing[0]}. It needs {', '.join(columns)}.")
 
 
+def _as_text(ids: pd.Index) -> pd.Index:
+    may_be_floats = pd.api.types.is_float_dtype(ids) or ids.dtype == object
+    return all_unmarked((ids.map(cell_text) if may_be_floats else ids).astype(str))
+
+
 def _coded(*columns: pd.Series) -> tuple[list[Array], pd.Index]:
     """One numbering for the ids of all columns, as text, by first appearance."""
     parts = [pd.factorize(column) for column in columns]
     if any((codes < 0).any() for codes, _ in parts):
         raise InputError(f"Some rows have no {columns[0].name}. Fill them in, or drop them.")
-    texts = [pd.Index(distinct).astype(str) for _, distinct in parts]
+    texts = [_as_text(pd.Index(distinct)) for _, distinct in parts]
     ids = texts[0].append(texts[1:]).unique()
     return [
         ids.get_indexer(text).astype(np.int32)[codes] for (codes, _), text in zip(parts, texts, strict=True)

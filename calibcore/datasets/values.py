@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from calibcore.datasets.formulas import all_unmarked
 from calibcore.datasets.source import DateOrder, DecimalMark
 from calibcore.datasets.tables import Column
 from calibcore.ragged import Array
@@ -27,7 +28,7 @@ def labels(column: Column) -> pd.Categorical:
     parts = [codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)]
     # Text that looks the same is the same: macOS splits accents off, and web pages bring no-break spaces.
     names = pc.replace_substring(pc.utf8_normalize(merged.dictionary, "NFC"), "\xa0", " ")
-    return _categorical(np.concatenate(parts), pd.Index(names.to_pandas()))
+    return _categorical(np.concatenate(parts), all_unmarked(pd.Index(names.to_pandas())))
 
 
 def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:

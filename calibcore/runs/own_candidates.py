@@ -151,7 +151,4 @@ def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
 
 def _numbers(ids: pd.Series, known: pd.Index) -> Array:
     codes, distinct = pd.factorize(ids)
-    distinct = pd.Index(distinct).astype(str)
-    numbers = known.get_indexer(distinct)
-    # An id such as "=a" left in a CSV file as "'=a", to keep spreadsheets from running it.
-    return np.where(numbers < 0, known.get_indexer(distinct.str.removeprefix("'")), numbers)[codes]
+    return known.get_indexer(pd.Index(distinct).astype(str))[codes]

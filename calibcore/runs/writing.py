@@ -10,33 +10,19 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
+from calibcore.datasets.formulas import marked
 from calibcore.errors import InputError
 from calibcore.workspace import atomically
-
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
-_NUMBER = r"^[+\-]?\d+(\.\d+)?$"
 
 
 def _is_text(kind: pa.DataType) -> bool:
     return pa.types.is_string(kind) or pa.types.is_large_string(kind)
 
 
-def _as_text_in_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Spreadsheets run a cell that starts with = + - or @, even a quoted one; an apostrophe stops that."""
-    if not _is_text(column.type):
-        return column
-    suspects = pc.unique(column)
-    suspects = suspects.filter(
-        pc.and_not(*(pc.match_substring_regex(suspects, p) for p in (_FORMULA, _NUMBER)))
-    )
-    if not len(suspects):
-        return column
-    return pc.if_else(pc.is_in(column, suspects), pc.utf8_replace_slice(column, 0, 0, "'"), column)
-
-
 def write_csv(batches: Iterable[pa.Table], sink: BinaryIO) -> None:
     for number, batch in enumerate(batches):
-        batch = pa.table([_as_text_in_spreadsheets(column) for column in batch.columns], batch.column_names)
+        columns = [marked(column) if _is_text(column.type) else column for column in batch.columns]
+        batch = pa.table(columns, batch.column_names)
         needs_quotes = any(
             pc.any(pc.match_substring_regex(pc.unique(column), r'[,"\r\n]')).as_py()
             for column in batch.columns

@@ -122,8 +122,44 @@ def test_histories_count_however_they_are_given(films):
         != unchanged
     )
     assert calibrator.rerank_user(scores, list(counts.index)) != unchanged  # one play each is below the cut
-    with pytest.raises(calibcore.InputError, match=r"None of these items \(60.0"):
-        calibrator.rerank(offer.astype({"item": float}), own.astype({"item": float}))
+    with pytest.raises(calibcore.InputError, match=r"None of these items \(1060,"):
+        calibrator.rerank(*(table.assign(item=table["item"] + 1000) for table in (offer, own)))
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "Int64", "str", "category", "object"])
+def test_an_id_is_the_same_in_every_type(base, kind):
+    calibrator, history = base.calibrator(EASE), made_up.films()[0].query("user == 1")
+    offer = pd.DataFrame({"user": 1, "item": range(60, 100), "score": np.linspace(1, 0, 40)})
+    expected = calibrator.rerank(offer, history)["item"].tolist()
+    assert expected != calibrator.rerank(offer, history.head(0))["item"].tolist()
+    history = history.astype({"user": kind, "item": kind})
+    assert calibrator.rerank(offer, history)["item"].tolist() == expected
+    scores = dict(offer[["item", "score"]].to_numpy())  # which makes floats of the ids
+    ratings = dict(zip(history["item"].to_numpy(), history["rating"], strict=True))
+    assert calibrator.rerank_user(scores, ratings) == expected
+
+
+def test_ids_that_look_like_formulas_survive_the_way_through_csv_files(tmp_path, cli, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    ratings, items = (table.assign(item="-v" + table["item"].astype(str)) for table in made_up.films())
+    calibcore.add_dataset("films", ratings.assign(user="@" + ratings["user"].astype(str)), items)
+    grid = calibcore.Grid.of(made_up.GRID | {"splits": 1, "recommenders": "ease"})
+    run, (train, test, _) = calibcore.run("one", grid), calibcore.split("splits", grid)
+    expected, calibrator = by_user(run.table("lists", **narrowed(EASE))), run.calibrator(EASE)
+    assert pd.read_csv(train)["item"].str.startswith("'-v").all()
+
+    calibrator.save("calibrator.json")
+    assert by_user(calibrator.rerank(run.table("candidates"), pd.read_csv(train))) == expected
+    for name in ("scores.csv", "scores.parquet"):
+        run.export("candidates", name)
+        cli(
+            "rerank", "calibrator.json", "--candidates", name, "--history", train, "--output", "lists.parquet"
+        )
+        assert by_user(pd.read_parquet("lists.parquet")) == expected
+    own = calibcore.run("own", grid, candidates="scores.csv")
+    assert by_user(own.table("lists", **narrowed(("scores", *EASE[1:])))) == expected
+    items.to_csv("items.csv", index=False)
+    assert "Dataset train-1" in cli("split", "--ratings", train, "--test", test, "--items", "items.csv")[2]
 
 
 def test_a_calibrator_needs_neither_streamlit_nor_a_workspace(base, tmp_path):
