@@ -1,5 +1,7 @@
 """The errors that calibcore raises on purpose."""
 
+PARTS_KEPT = "The finished parts are kept; resume the run to go on."
+
 
 class InputError(ValueError):
     """Something the user can put right. The message names the cause and the remedy."""

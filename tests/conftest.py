@@ -25,7 +25,7 @@ def without_worker_processes(request, monkeypatch):
     def one_thread(workers, scheduler):
         local_workers(workers)
         with ThreadPoolExecutor(1) as executor:
-            yield executor, 1
+            yield executor, lambda: 1
 
     if not request.node.get_closest_marker("processes"):
         monkeypatch.setattr("calibcore.runs.coordinator.open_executor", one_thread)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from calibcore.errors import InputError, RunError
+from calibcore.errors import PARTS_KEPT, InputError, RunError
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.runs import preparing, progress
 from calibcore.runs.estimates import Work
@@ -29,7 +29,6 @@ from calibcore.runs.units import compile_recommenders, compile_reranking, diverg
 
 _COMPILING_SECONDS = 0.5
 _TELLS_THE_PACE = 20  # seconds; a shorter run is mostly start-up
-_KEPT = "The finished parts are kept; resume the run to go on."
 
 
 class CancelledError(RunError):
@@ -49,7 +48,7 @@ def execute(
 
     def report(now: Progress) -> None:
         if folder.is_cancelled:
-            raise CancelledError(f"The run was cancelled. {_KEPT}")
+            raise CancelledError(f"The run was cancelled. {PARTS_KEPT}")
         folder.note_progress(now)
         on_progress(now)
 
@@ -83,12 +82,12 @@ def _explained(error: Exception) -> Exception:
     if is_full or any(
         words in str(error) for words in ("No space left", "not enough space", "File too large")
     ):
-        return RunError(f"The disk is full. Free some space. {_KEPT}")
+        return RunError(f"The disk is full. Free some space. {PARTS_KEPT}")
     if isinstance(error, MemoryError | BrokenExecutor) or type(error).__name__ == "KilledWorker":
         return RunError(
-            f"A worker ran out of memory or was killed. Close other programs, or use fewer workers. {_KEPT}"
+            f"A worker ran out of memory or was killed. Close other programs, or use fewer workers. {PARTS_KEPT}"
         )
-    return RunError(f"The run failed with {type(error).__name__}: {error}. {_KEPT}")
+    return RunError(f"The run failed with {type(error).__name__}: {error}. {PARTS_KEPT}")
 
 
 class _Coordinator:
@@ -109,9 +108,9 @@ class _Coordinator:
             progress.RERANKING: n_splits * len(work.fits) * work.reranking,
             progress.FINISHING: work.finishing,
         }
-        with open_executor(workers, scheduler) as (executor, n_workers):
-            self.tracker = Tracker(seconds, n_workers, report)
-            run_units(self._units(), executor, n_workers, self.tracker)
+        with open_executor(workers, scheduler) as (executor, capacity):
+            self.tracker = Tracker(seconds, capacity(), report)
+            run_units(self._units(), executor, capacity, self.tracker)
         finish(
             self.folder,
             self.store,

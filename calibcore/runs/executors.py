@@ -5,15 +5,17 @@ import signal
 import threading
 import time
 import warnings
-from collections.abc import Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager, suppress
 
 import loky
 import psutil
 from tqdm import tqdm
 
-from calibcore.errors import InputError
+from calibcore.errors import PARTS_KEPT, InputError, RunError
+
+Pool = tuple[Executor, Callable[[], int]]  # and how many units it can run at this moment
 
 # Every core already has a process, and one thread adds numbers in one order.
 _ONE_THREAD = dict.fromkeys(
@@ -43,8 +45,8 @@ def _exit_with(coordinator: int) -> None:
 
 
 @contextmanager
-def open_executor(workers: int | None, scheduler: str | None) -> Iterator[tuple[Executor, int]]:
-    """Yield an executor and the number of units it runs at once. Leaving stops unfinished units."""
+def open_executor(workers: int | None, scheduler: str | None) -> Iterator[Pool]:
+    """Leaving stops unfinished units."""
     if scheduler:
         with _cluster(scheduler) as cluster:
             yield cluster
@@ -54,15 +56,16 @@ def open_executor(workers: int | None, scheduler: str | None) -> Iterator[tuple[
         workers, initializer=_exit_with, initargs=(os.getpid(),), env=_ONE_THREAD
     )
     try:
-        yield executor, workers
+        yield executor, lambda: workers
     finally:
         executor.shutdown(kill_workers=True)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+def _cluster(address: str) -> Iterator[Pool]:
     try:
         from distributed import Client
+        from distributed.comm import CommClosedError
     except ImportError:
         raise InputError('A scheduler needs Dask. Install it with: pip install "dask[distributed]"') from None
     try:
@@ -70,7 +73,12 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError) as error:
         raise InputError(f"There is no Dask scheduler at {address}. {error}") from None
     with client, warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Sending large graph"
-        )  # workers share no disk, so data travels with units
-        yield client.get_executor(pure=False), max(2, sum(client.nthreads().values()))
+        # Workers share no disk, so data travels with units.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            # A batch queue starts its workers one by one, long after the run has begun.
+            yield client.get_executor(pure=False), lambda: max(1, sum(client.nthreads().values()))
+        except Exception as error:
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
+            raise RunError(f"The Dask scheduler at {address} is gone. Start it again. {PARTS_KEPT}") from None

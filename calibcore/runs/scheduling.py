@@ -18,11 +18,14 @@ class Unit:
     then: Callable[[Any], Iterable["Unit"] | None] = lambda _: None  # runs in the coordinator
 
 
-def run_units(units: Iterable[Unit], executor: Executor, workers: int, tracker: Tracker) -> None:
+def run_units(
+    units: Iterable[Unit], executor: Executor, capacity: Callable[[], int], tracker: Tracker
+) -> None:
     """Units are made only as workers need them, and follow-ups go first, so that little is held in memory."""
     sources: deque[Iterator[Unit]] = deque([iter(units)])
     running: dict[Future[Any], tuple[Unit, float]] = {}
     while sources or running:
+        workers = capacity()
         while sources and len(running) <= workers:  # one spare, so that no worker waits for the coordinator
             if (unit := next(sources[0], None)) is None:
                 sources.popleft()

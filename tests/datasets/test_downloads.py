@@ -1,8 +1,8 @@
 import hashlib
 import ssl
-import threading
+from contextlib import ExitStack
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 import trustme
@@ -14,6 +14,7 @@ from calibcore.datasets.catalogue import CATALOGUE, Download
 from calibcore.errors import InputError
 from tests.datasets.samples import movielens_archive
 from tests.datasets.test_panel import page
+from tests.servers import web_server
 
 ARCHIVE = movielens_archive()
 CHECKSUM = hashlib.md5(ARCHIVE).hexdigest()
@@ -31,20 +32,16 @@ class Publisher(BaseHTTPRequestHandler):
 def publish(monkeypatch):
     """Point the catalogue's ML-20M at a server on this machine."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    server = HTTPServer(("127.0.0.1", 0), Publisher)
 
     def start(scheme="http", folder="files", md5=CHECKSUM):
-        if scheme == "https":
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        download = Download(f"{scheme}://127.0.0.1:{server.server_port}/{folder}/ml-20m.zip", md5)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+        address = servers.enter_context(web_server(Publisher, tls if scheme == "https" else None))
+        download = Download(f"{address}/{folder}/ml-20m.zip", md5)
         monkeypatch.setitem(CATALOGUE, "ml-20m", replace(CATALOGUE["ml-20m"], downloads=(download,)))
 
-    yield start
-    server.shutdown()
-    server.server_close()
+    with ExitStack() as servers:
+        yield start
 
 
 def test_a_download_is_imported_once(publish):

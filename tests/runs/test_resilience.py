@@ -6,6 +6,7 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -13,16 +14,19 @@ import numpy as np
 import pandas as pd
 import psutil
 import pytest
-from distributed import Client
+from distributed import LocalCluster
 
 import calibcore
 from calibcore.datasets import library
 from calibcore.runs import coordinator, starting
+from calibcore.runs.executors import open_executor
 from calibcore.runs.folder import all_folders, find_folder, named
 from calibcore.runs.planning import make_plan
+from calibcore.runs.progress import FITTING, Tracker
+from calibcore.runs.scheduling import Unit, run_units
 from calibcore.runs.store import Store
 from tests import made_up
-from tests.browser.driving import free_port
+from tests.servers import dask_cluster
 
 TABLES = ("ranking", "curves", "users", "lists", "genres", "trials", "profiles")
 SLOW = made_up.GRID | {
@@ -260,28 +264,40 @@ def test_a_second_process_compiles_nothing(base, tmp_path):
 
 @pytest.mark.processes
 def test_a_cluster_gives_a_local_runs_results_although_a_worker_is_killed(undisturbed, tmp_path):
-    address, dask = f"tcp://127.0.0.1:{free_port()}", [sys.executable, "-m", "dask"]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
-    quiet["env"] = os.environ | {
-        "CALIBCORE_HOME": str(tmp_path / "no shared disk"),
-        "OPENBLAS_NUM_THREADS": "1",
-    }
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = subprocess.Popen([*dask, "scheduler", "--port", address.rsplit(":")[-1], *local], **quiet)
-    workers = [
-        subprocess.Popen([*dask, "worker", address, "--nthreads", "1", "--no-nanny", *local], **quiet)
-        for _ in range(2)
-    ]
-    try:
-        with Client(address, timeout=60) as client:
-            client.wait_for_workers(2)
+    with dask_cluster(tmp_path, n_workers=2) as (address, (_, worker, _)):
         process = command(tmp_path, "cluster", TUNED, "--scheduler", address)
         until(lambda: has_part("cluster", "trials"))
         assert not find_folder("cluster").file.exists()
-        workers[0].kill()
+        worker.kill()
         assert process.wait(120) == 0, process.stderr.read()
-    finally:
-        for process in (*workers, scheduler):
-            process.kill()
     assert_same(calibcore.open_run("cluster"), undisturbed)
     assert not (tmp_path / "no shared disk").exists()
+
+
+def test_a_lost_scheduler_is_named(films, tmp_path):
+    with dask_cluster(tmp_path, n_workers=0) as (address, (scheduler,)):
+        process = command(tmp_path, "slow", SLOW, "--scheduler", address)
+        until(lambda: (folder := named("slow")) and folder.status().progress.stages)
+        scheduler.kill()
+        assert f"scheduler at {address} is gone" in process.communicate(timeout=60)[1]
+    assert (process.returncode, find_folder("slow").status().state) == (1, "failed")
+
+
+ALL_AT_WORK = threading.Barrier(6)
+
+
+def meet_the_others():
+    return ALL_AT_WORK.wait(timeout=30)
+
+
+def test_workers_that_join_a_cluster_late_all_get_work():
+    arrivals = []
+    units = [Unit(FITTING, 1, meet_the_others, arrivals.append)] * ALL_AT_WORK.parties
+    in_threads = {"processes": False, "threads_per_worker": 1, "dashboard_address": None, "host": "127.0.0.1"}
+    with (
+        LocalCluster(n_workers=0, protocol="tcp", **in_threads) as cluster,
+        open_executor(None, cluster.scheduler_address) as (executor, capacity),
+    ):
+        tracker = Tracker({FITTING: len(units)}, capacity(), lambda _: cluster.scale(len(units)))
+        run_units(units, executor, capacity, tracker)
+    assert sorted(arrivals) == list(range(len(units)))
