@@ -51,12 +51,20 @@ def atomically(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
     try:
         yield partial
+        _flush(partial)
         partial.replace(path)
     finally:
         if partial.is_dir():
             shutil.rmtree(partial, ignore_errors=True)
         else:
             partial.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    """After a power cut, a file that was renamed before it reached the disk can be there but empty."""
+    for file in path.iterdir() if path.is_dir() else [path]:
+        with file.open("r+b") as stream:  # Windows flushes only what is open for writing
+            os.fsync(stream.fileno())
 
 
 def write_text(path: Path, text: str) -> None:

@@ -85,7 +85,8 @@ def _explained(error: Exception) -> Exception:
         return RunError(f"The disk is full. Free some space. {PARTS_KEPT}")
     if isinstance(error, MemoryError | BrokenExecutor) or type(error).__name__ == "KilledWorker":
         return RunError(
-            f"A worker ran out of memory or was killed. Close other programs, or use fewer workers. {PARTS_KEPT}"
+            "A worker ran out of memory or was killed. Close other programs, or use fewer workers. "
+            + PARTS_KEPT
         )
     return RunError(f"The run failed with {type(error).__name__}: {error}. {PARTS_KEPT}")
 

@@ -17,6 +17,7 @@ import pytest
 from distributed import LocalCluster
 
 import calibcore
+from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.runs import coordinator, starting
 from calibcore.runs.executors import open_executor
@@ -181,6 +182,13 @@ def test_a_full_disk_in_mid_run_is_named(undisturbed, monkeypatch):
     assert_same(calibcore.open_run("full"), undisturbed)
 
 
+def test_a_file_reaches_the_disk_before_it_gets_its_name(tmp_path, monkeypatch):
+    path, flushed = tmp_path / "part", []
+    monkeypatch.setattr(os, "fsync", lambda file: flushed.append((os.fstat(file).st_size, path.exists())))
+    workspace.write_text(path, "whole")
+    assert (flushed, path.read_text()) == ([(5, False)], "whole")
+
+
 def test_a_recommender_that_diverges_is_left_out_and_the_others_finish(films, cli, tmp_path):
     wild = {"name": "wild", "algorithm": "svd", "parameters": {"lr_all": 50}}
     run = calibcore.run("wild", **made_up.GRID | {"recommenders": [wild, "popularity"]})
@@ -275,7 +283,7 @@ def test_a_cluster_gives_a_local_runs_results_although_a_worker_is_killed(undist
 
 
 def test_a_lost_scheduler_is_named(films, tmp_path):
-    with dask_cluster(tmp_path, n_workers=0) as (address, (scheduler,)):
+    with dask_cluster(tmp_path, n_workers=1) as (address, (scheduler, _)):
         process = command(tmp_path, "slow", SLOW, "--scheduler", address)
         until(lambda: (folder := named("slow")) and folder.status().progress.stages)
         scheduler.kill()
