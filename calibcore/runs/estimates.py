@@ -1,8 +1,10 @@
 """Time, memory and disk of a plan, before it runs."""
 
+import os
 import shutil
 import statistics
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -21,6 +23,7 @@ from calibcore.runs.reuse import Earlier
 
 STARTING_SECONDS = 1.5
 _PROCESS_BYTES = 2.6e8
+_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Estimate:
         )
 
     def check_fits(self, is_local: bool = True) -> None:
-        memory, disk = psutil.virtual_memory().total, shutil.disk_usage(workspace.folder("runs")).free
+        memory, disk = _usable_memory(), shutil.disk_usage(workspace.folder("runs")).free
         if is_local and self.memory > memory:
             raise InputError(
                 f"This grid needs about {size(self.memory)} of memory, and the machine has {size(memory)}. "
@@ -65,6 +68,12 @@ class Estimate:
                 "free. Use fewer splits or configurations or a sample of users, or point CALIBCORE_HOME at "
                 "a larger disk."
             )
+
+
+def _usable_memory() -> int:
+    """In a container, psutil still reports the host's."""
+    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if os.access(path, os.R_OK)]
+    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit != "max")])
 
 
 def size(n_bytes: float) -> str:

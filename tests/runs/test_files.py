@@ -14,6 +14,8 @@ import pytest
 
 import calibcore
 from calibcore.runs.folder import all_folders
+from calibcore.runs.planning import make_plan
+from calibcore.runs.starting import assess
 from calibcore.runs.studies import STUDIES
 from tests import made_up
 
@@ -181,6 +183,16 @@ def test_an_empty_grid_file_is_not_taken_for_the_defaults(tmp_path):
     (tmp_path / "grid.toml").touch()
     with pytest.raises(calibcore.InputError, match="holds no settings"):
         calibcore.Grid.from_toml(tmp_path / "grid.toml")
+
+
+def test_a_containers_memory_limit_counts(films, tmp_path, monkeypatch):
+    limit, plan = tmp_path / "memory.max", make_plan(calibcore.Grid.of(made_up.GRID))
+    monkeypatch.setattr("calibcore.runs.estimates._CONTAINER_LIMITS", [limit])
+    limit.write_text("max\n")
+    assert assess(plan, workers=1).memory > 5e8
+    limit.write_text("500000000\n")
+    with pytest.raises(calibcore.InputError, match="has 500 MB"):
+        assess(plan, workers=1)
 
 
 def test_a_grid_that_cannot_fit_is_refused_with_the_remedy(films):
