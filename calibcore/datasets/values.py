@@ -129,6 +129,7 @@ def times(column: Column, date_order: DateOrder | None = None) -> Array:
         return _counted_times(numbers(column))
     dates = _year_first(column, codes, text, date_order)
     dated = dates.where(dates.str.contains(_HAS_YEAR))  # pandas would give "18:30" today's date
+    dated = dated.str.removesuffix(" UTC")  # as BigQuery exports it; without, pandas parses 100 times faster
     found = _seconds(pd.to_datetime(dated, format="mixed", utc=True, errors="coerce"))
     column.refuse(
         (text.notna().to_numpy() & np.isnan(found))[codes],

@@ -78,7 +78,14 @@ def test_a_way_of_saving_changes_nothing(imported, write, name, role, text):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S", "%d %b %Y %H:%M", "%Y-%m-%dT%H:%M:%SZ"],
+    [
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%y %I:%M %p",
+        "%d.%m.%Y %H:%M:%S",
+        "%d %b %Y %H:%M",
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%Y-%m-%d %H:%M:%S UTC",
+    ],
 )
 def test_date_spellings(imported, spelling):
     ratings = typed(RATINGS).to_csv(index=False, date_format=spelling)
