@@ -31,6 +31,7 @@ from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration, Subset
 from calibcore.runs.shipping import calibrator_of
 from calibcore.runs.starting import add_run_file, assess, create_run, same_run
+from calibcore.runs.studies import read_grid
 from calibcore.runs.tables import Narrowing, batches
 from calibcore.workspace import checked_name, write_text
 
@@ -112,8 +113,8 @@ def run(
 ) -> Run:
     """Run a grid and return its results. The same call resumes an unfinished run, or returns a finished one.
 
-    `grid` is a Grid or a TOML file, and `settings` are Grid's fields. `candidates` are files from your own
-    model, and `models` maps names to Surprise algorithms or to objects with `fit` and `score`.
+    `grid` is a Grid, a TOML file or a study's name, and `settings` are Grid's fields. `candidates` are files
+    from your own model, and `models` maps names to Surprise algorithms or objects with `fit` and `score`.
     """
     own = [
         {"file": str(Path(file).absolute())}
@@ -160,7 +161,7 @@ def resume(folder: RunFolder, **options: Any) -> None:
 
 
 def _grid(grid: Grid | Path | str | None, settings: Mapping[str, Any]) -> Grid:
-    base = Grid() if grid is None else grid if isinstance(grid, Grid) else Grid.from_toml(grid)
+    base = Grid() if grid is None else grid if isinstance(grid, Grid) else read_grid(grid)
     return base.changed(**{name: value for name, value in settings.items() if value is not None})
 
 

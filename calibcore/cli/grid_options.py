@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from calibcore.cli.source_options import add_source_options, source_from
@@ -56,9 +55,9 @@ def grid_from(args: argparse.Namespace) -> "Grid":
     """Files given by --ratings are imported into the workspace on the way."""
     from calibcore.datasets import library
     from calibcore.runs.grid import Grid
-    from calibcore.runs.studies import STUDIES
+    from calibcore.runs.studies import read_grid
 
-    grid = Grid.from_toml(STUDIES.get(args.grid) or Path(args.grid)) if args.grid else Grid()
+    grid = read_grid(args.grid) if args.grid else Grid()
     given = {name: getattr(args, name, None) for name in _SPLITTING | _SYSTEMS}
     grid = grid.changed(**{name: value for name, value in given.items() if value is not None})
     if source := source_from(args):

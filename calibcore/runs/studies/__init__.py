@@ -11,3 +11,8 @@ EXAMPLE = Grid.of({"recommenders": [*DEFAULT_RECOMMENDERS["standard"], "ease"]})
 
 def study_title(name: str) -> str:
     return STUDIES[name].read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
+
+
+def read_grid(source: Path | str) -> Grid:
+    """A study by its name, or a TOML file."""
+    return Grid.from_toml(STUDIES.get(str(source), source))
