@@ -64,9 +64,8 @@ def make(shape: Shape, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
                 )
             chosen.append(drawn[:size])
     user, item = np.repeat(np.arange(shape.users), sizes), np.concatenate(chosen)
-    item[random.choice(len(item), 3 * shape.items, replace=False)] = np.tile(
-        np.arange(shape.items), 3
-    )  # no item is unrated
+    # No item is left unrated.
+    item[random.choice(len(item), 3 * shape.items, replace=False)] = np.tile(np.arange(shape.items), 3)
     if shape.are_plays:
         value = np.floor(3 / random.random(len(item)) ** 0.6).clip(max=5000)
     else:

@@ -13,10 +13,11 @@ from calibcore.calibration import serving
 from calibcore.calibration.distributions import weigh_profiles
 from calibcore.calibration.divergences import find_divergence
 from calibcore.calibration.greedy import NO_PICK
-from calibcore.calibration.items import Items, equal_shares
+from calibcore.calibration.items import Items
 from calibcore.calibration.reranking import pose, rerank
 from calibcore.datasets.formulas import all_unmarked, unmarked
 from calibcore.datasets.headers import named
+from calibcore.datasets.model import equal_shares
 from calibcore.datasets.tables import cell_text
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
@@ -180,9 +181,8 @@ class Calibrator:
         problem = pose(profiles, candidates, self._items, settings.rules)
         picks = rerank(problem, [settings.calibration], self._divergences)[:, 0]
         rows, positions = np.nonzero(picks != NO_PICK)
-        places = np.where(
-            problem.target.sum(axis=1)[rows] > 0, picks[rows, positions], positions
-        )  # no history, no change
+        has_history = problem.target.sum(axis=1)[rows] > 0
+        places = np.where(has_history, picks[rows, positions], positions)
         return positions, arranged.entries[candidates.start[rows] + places]
 
 

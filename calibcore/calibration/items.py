@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibcore.calibration.greedy import BIAS_DAMPING
+from calibcore.datasets.model import equal_shares
 from calibcore.ragged import Array, Ragged
 
 POPULARITY_CLASSES = ("head", "middle", "tail")
@@ -17,11 +18,6 @@ class Items:
     classes: Ragged  # a row per item; values are p(g|i)
     mean: float  # μ
     bias: Array  # b_i
-
-
-def equal_shares(classes: Ragged) -> Ragged:
-    """p(g|i) = 1/n_i for each of an item's n_i classes."""
-    return classes.with_values(1 / classes.lengths[classes.rows])
 
 
 def classes_in_use(names: tuple[str, ...], classes: Ragged, is_used: Array) -> tuple[tuple[str, ...], Ragged]:

@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from calibcore.calibration.distributions import ProfileWeights
-from calibcore.calibration.items import Items, equal_shares
+from calibcore.calibration.items import Items
 from calibcore.calibration.reranking import TRADEOFFS, Calibration, Rules
 from calibcore.calibration.weights import weight_name
-from calibcore.datasets.model import Feedback
+from calibcore.datasets.model import Feedback, equal_shares
 from calibcore.errors import InputError
 from calibcore.ragged import Ragged
 

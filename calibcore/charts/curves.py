@@ -8,7 +8,7 @@ import pandas as pd
 
 from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts.encodings import CLICKED, faded_unless, legend_filter, metric_title, recommender_colour
-from calibcore.charts.labels import METRIC_LABELS, NEUTRAL, Names
+from calibcore.charts.labels import METRIC_LABELS, NEUTRAL, Names, heading
 from calibcore.evaluation.names import CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS
 
 _TOTAL_WIDTH, _PANEL_HEIGHT = 1080, 235
@@ -107,12 +107,7 @@ def _against(
 def _tooltip(metrics: Sequence[str]) -> list[alt.Tooltip]:
     shown = dict.fromkeys([*metrics, *PROTOCOL_METRICS])
     return [
-        *(
-            alt.Tooltip(f"{field}:N", title=title)
-            for field, title in zip(
-                CONFIGURATION, ("Recommender", "Trade-off", "Divergence", "λ"), strict=True
-            )
-        ),
+        *(alt.Tooltip(f"{field}:N", title=heading(field)) for field in CONFIGURATION),
         *(alt.Tooltip(f"{metric}:Q", title=METRIC_LABELS[metric], format=".4f") for metric in shown),
     ]
 

@@ -27,22 +27,16 @@ METRIC_LABELS = {
 }
 # From Petroff's, Tol's, and Okabe and Ito's sets for colour-blind readers, in the registry's order.
 _COLOURS = (
-    *(
-        "#ffa90e",
-        "#92dadd",
-        "#b9ac70",
-        "#a96b59",
-        "#3f90da",
-        "#bd1f01",
-        "#94a4a2",
-        "#717581",
-        "#9c4fd6",
-        "#009e73",
-    ),
-    *("#e76300", "#cc79a7", "#6a6ad6", "#ee3377", "#117733", "#999933", "#44aa99", "#aa4499"),
-)
+    "#ffa90e", "#92dadd", "#b9ac70", "#a96b59", "#3f90da", "#bd1f01", "#94a4a2", "#717581", "#9c4fd6",
+    "#009e73", "#e76300", "#cc79a7", "#6a6ad6", "#ee3377", "#117733", "#999933", "#44aa99", "#aa4499",
+)  # fmt: skip
 TARGET, BEFORE, AFTER = "#8d96a0", "#e69f00", "#2f7fd0"
 NEUTRAL = "#808495"  # legible on light and dark
+
+
+def heading(column: str) -> str:
+    labels = {"tradeoff": "Trade-off", "weight": "λ", **METRIC_LABELS}
+    return labels.get(column) or column.replace("_", " ").capitalize()
 
 
 def metric_in_prose(metric: str) -> str:

@@ -5,23 +5,23 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from calibcore.evaluation.names import CONFIGURATION
+
 if TYPE_CHECKING:
     import pandas as pd
 
     from calibcore.runs.selection import Subset
 
-NARROWING = ("recommender", "tradeoff", "divergence", "weight")
-
 
 def add_narrowing(parser: argparse.ArgumentParser) -> None:
-    for name in NARROWING:
+    for name in CONFIGURATION:
         parser.add_argument(f"--{name}", action="append", metavar="VALUE", help="keep only this; repeatable")
 
 
 def subset_from(args: argparse.Namespace) -> "Subset":
     from calibcore.runs.selection import Subset
 
-    return Subset.of(**{name: getattr(args, name) for name in NARROWING})
+    return Subset.of(**{name: getattr(args, name) for name in CONFIGURATION})
 
 
 def register(commands: Any) -> None:

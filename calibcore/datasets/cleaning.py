@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from calibcore.datasets.defaults import fitting_filters
-from calibcore.datasets.model import Dataset, DatasetInfo, Feedback, Filters, Rows, Step
+from calibcore.datasets.model import Dataset, DatasetInfo, Feedback, Filters, Rows, Step, equal_shares
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
 
@@ -84,7 +84,7 @@ def _classes(memberships: pd.DataFrame, item_ids: pd.Index) -> tuple[tuple[str, 
     classes = keys.get_indexer(memberships["label"].map({label: label.casefold() for label in counts.index}))
     pairs = np.unique(item_ids.get_indexer(memberships["item"]).astype(np.int64) << 32 | classes)
     table = Ragged.from_sorted(pairs >> 32, pairs & 0xFFFFFFFF, None, len(item_ids))
-    return tuple(spellings[key] for key in keys), table.with_values(1 / table.lengths[table.rows])
+    return tuple(spellings[key] for key in keys), equal_shares(table)
 
 
 def _usable_rows(logs: list[Log], item_ids: pd.Index, feedback: Feedback) -> tuple[list[Array], list[Step]]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 _THINGS = "movie film book product song track article game business venue news content video anime recipe"
+_COUNTS = "plays playcount listens listencount count counts clicks views quantity"
 _THING_IDS = " ".join(f"{thing}id" for thing in _THINGS.split())
 
 # For each role, groups of names from the most to the least telling.
@@ -18,7 +19,7 @@ USUAL_NAMES = {
     "item": ("item itemid iid itemidx", f"{_THING_IDS} isbn asin sku", _THINGS, "artistid", "artist"),
     "rating": (
         "rating ratings stars userrating bookrating overall",
-        "plays playcount listens listencount count counts clicks views quantity",
+        _COUNTS,
         "score weight value click clicked liked label",
     ),
     "time": ("timestamp unixtime unixreviewtime ts", "datetime time ratedat createdat eventtime", "date"),
@@ -54,6 +55,10 @@ def named(columns: Sequence[str], role: str) -> list[str]:
     """The columns with the most telling name for a role."""
     groups = ([column for column in columns if key(column) in names.split()] for names in USUAL_NAMES[role])
     return next(filter(None, groups), [])
+
+
+def is_count(column: str) -> bool:
+    return key(column) in _COUNTS.split()
 
 
 def is_number(cell: str) -> bool:

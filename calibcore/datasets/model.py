@@ -31,6 +31,11 @@ class Rows:
         return Ragged.from_sorted(self.user, self.item, self.rating, n_users)
 
 
+def equal_shares(classes: Ragged) -> Ragged:
+    """p(g|i) = 1/n_i for each of an item's n_i classes."""
+    return classes.with_values(1 / classes.lengths[classes.rows])
+
+
 @dataclass(frozen=True)
 class Filters:
     """The lowest rating, profile size and item count that are kept; 0 turns a filter off."""

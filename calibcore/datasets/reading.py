@@ -10,7 +10,7 @@ import pandas as pd
 from calibcore.datasets import classes, mapping, publishers, values
 from calibcore.datasets.catalogue import CATALOGUE
 from calibcore.datasets.cleaning import Log, Raw
-from calibcore.datasets.headers import key, named
+from calibcore.datasets.headers import is_count, key, named
 from calibcore.datasets.model import Feedback
 from calibcore.datasets.opening import open_table, open_tables, pick
 from calibcore.datasets.publishers import Tables
@@ -19,18 +19,6 @@ from calibcore.datasets.source import Options, Source
 from calibcore.datasets.tables import Table, from_frame
 from calibcore.errors import InputError
 from calibcore.ragged import Array
-
-COUNT_NAMES = (
-    "plays",
-    "playcount",
-    "listens",
-    "listencount",
-    "count",
-    "counts",
-    "clicks",
-    "views",
-    "quantity",
-)
 
 
 def open_source(source: Source) -> Tables:
@@ -163,7 +151,7 @@ def _read_log(
         roles = ", ".join(f"{role} in {name}" for role, name in names.items() if name)
         notes.append(f"{table.name} has no header, and was read with {roles}.")
     if column := columns.get("rating"):
-        are_counts = feedback == "plays" or (feedback is None and key(column.name) in COUNT_NAMES)
+        are_counts = feedback == "plays" or (feedback is None and is_count(column.name))
         rating = values.numbers(column, options.decimal, are_counts)
         if are_counts:
             column.refuse(
@@ -185,7 +173,7 @@ def _feedback(column: str | None, rating: Array) -> tuple[Feedback, str]:
     low, high = np.fmin.reduce(rating), np.fmax.reduce(rating)
     if high == 1 and not ((rating != 0) & (rating < 1)).any():
         return "clicks", f"“{column}” holds only 1 or 0"
-    if key(column) in COUNT_NAMES:
+    if is_count(column):
         return "plays", ""
     is_named = bool(named([column], "rating")) and key(column) not in ("weight", "value")
     is_long_tailed = not is_named and high > 10 and np.mean(rating <= 2) > 0.5

@@ -99,7 +99,7 @@ def as_text(array: pa.Array) -> pa.Array:
 def cell_text(cell: object) -> str:
     if isinstance(cell, list | tuple | set | np.ndarray):
         return "|".join(map(cell_text, cell))
-    if isinstance(cell, int | float | np.floating) and abs(cell) < 2**53 and cell == int(cell):
+    if isinstance(cell, int | float | np.floating) and -(2**53) < cell < 2**53 and cell == int(cell):
         return str(int(cell))
     return "" if pd.isna(cell) else str(cell).strip()
 

@@ -3,6 +3,7 @@
 LIST_METRICS = ("map", "ndcg", "recall", "mace", "mrmc", "miscalibration", "precision", "mrr")
 USER_METRICS = LIST_METRICS[:6]  # stored for each user; the rest are stored as means
 PROTOCOL_METRICS = ("map", "mace", "mrmc")
+COEFFICIENTS = ("cce", "cmc", "score")
 ACCURACY_METRICS = ("map", "ndcg", "recall")
 METRICS = (*PROTOCOL_METRICS, "ndcg", "precision", "recall", "mrr", "coverage", "miscalibration")
 LOWER_IS_BETTER = frozenset({"mace", "mrmc", "miscalibration"})

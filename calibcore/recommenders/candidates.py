@@ -25,9 +25,7 @@ class Recipe:
     predicts_ratings: bool
     seed: int
     depth: int
-    on_rating_scale: (
-        bool  # clip estimates, and stretch a ranking model's scores, to the training ratings' range
-    )
+    on_rating_scale: bool  # clip estimates, and stretch a ranking model's scores, to the ratings' range
     popular_first: bool  # among ties
 
 

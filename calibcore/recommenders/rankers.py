@@ -48,9 +48,8 @@ def fit_ease(training: Training, seed: int, *, regularization: float) -> Scorer:
     for first in range(0, n_items, _EASE_BLOCK):
         gram[first : first + _EASE_BLOCK] = (by_item[first : first + _EASE_BLOCK] @ seen).toarray()
     gram[np.diag_indices(n_items)] += regularization
-    weights = inv(
-        gram.T, overwrite_a=True, check_finite=False, assume_a="pos"
-    ).T  # column order inverts in place
+    # Column order inverts in place.
+    weights = inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
     weights /= -weights.diagonal().copy()
     np.fill_diagonal(weights, 0.0)
 

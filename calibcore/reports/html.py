@@ -11,10 +11,10 @@ from calibcore.charts.curves import trade_off_curves
 from calibcore.charts.distributions import genre_bars
 from calibcore.charts.groups import group_curves
 from calibcore.charts.images import image, specification
-from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.charts.protocol import heat_table
 from calibcore.evaluation.groups import correlations, group_means, group_users
-from calibcore.evaluation.names import METRICS, SYSTEM
+from calibcore.evaluation.names import COEFFICIENTS, METRICS, SYSTEM
 from calibcore.reports import sentences
 from calibcore.reports.methods import methods
 from calibcore.runs import fairness
@@ -28,8 +28,7 @@ def _picture(chart: alt.TopLevelMixin) -> str:
 
 
 def _table(table: pd.DataFrame) -> str:
-    headings = {name: METRIC_LABELS.get(name) or name.replace("_", " ").capitalize() for name in table}
-    return table.rename(columns=headings).to_html(
+    return table.rename(columns=heading).to_html(
         index=False, border=0, float_format="{:.4f}".format, na_rep="–", escape=True
     )
 
@@ -57,7 +56,7 @@ def report(results: Results) -> str:
     charts = {
         "mace": trade_off_curves(curves, names, y="mace", answer=answer),
         "mrmc": trade_off_curves(curves, names, y="mrmc", answer=answer),
-        **{value: heat_table(ranking, names, value, grid.divergences) for value in ("cce", "cmc", "score")},
+        **{value: heat_table(ranking, names, value, grid.divergences) for value in COEFFICIENTS},
         "groups": group_curves(group_means(grouping, values), names, "Inconsistency", "miscalibration"),
         "genres": genre_bars(fairness.genre_shares(results, shown), not grid.rules.per_class),
     }

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names
-from calibcore.evaluation.names import CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS, SYSTEM
+from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names, heading
+from calibcore.evaluation.names import COEFFICIENTS, CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS, SYSTEM
 
 _ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -23,14 +23,7 @@ _ESCAPES = str.maketrans(
         "†": r"$^\dagger$",
     }
 )
-_HEADINGS = {
-    "rank": "Rank",
-    "recommender": "Recommender",
-    "tradeoff": "Trade-off",
-    "divergence": "Divergence",
-    "weight": "λ",
-}
-_LOWEST_WINS = {*LOWER_IS_BETTER, "cce", "cmc", "score"}
+_LOWEST_WINS = {*LOWER_IS_BETTER, *COEFFICIENTS}
 
 
 def _escaped(text: object) -> str:
@@ -64,17 +57,15 @@ def _tabular(cells: pd.DataFrame, n_labels: int, notes: Sequence[str]) -> str:
 
 
 def _cells(table: pd.DataFrame, labels: Sequence[str], metrics: Collection[str]) -> pd.DataFrame:
-    cells = table[list(labels)].map(_escaped).rename(columns=_HEADINGS)
+    cells = table[list(labels)].map(_escaped).rename(columns=heading)
     for metric in metrics:
         best = table[metric].min() if metric in _LOWEST_WINS else table[metric].max()
-        cells[METRIC_LABELS[metric]] = _numbers(
-            table[metric], best, 2 if metric in ("cce", "cmc", "score") else 4
-        )
+        cells[METRIC_LABELS[metric]] = _numbers(table[metric], best, 2 if metric in COEFFICIENTS else 4)
     return cells
 
 
 def ranking_latex(ranking: pd.DataFrame, names: Names, notes: Sequence[str] = ()) -> str:
-    cells = _cells(names.readable(ranking), ["rank", *SYSTEM], [*PROTOCOL_METRICS, "cce", "cmc", "score"])
+    cells = _cells(names.readable(ranking), ["rank", *SYSTEM], [*PROTOCOL_METRICS, *COEFFICIENTS])
     if "win_probability" in ranking:
         cells["Score"] += np.where(ranking["ties_winner"] & (ranking.index > 0), _escaped("†"), "")
         cells["P(win)"] = _numbers(ranking["win_probability"], None, 3)
@@ -92,7 +83,7 @@ def heat_latex(ranking: pd.DataFrame, names: Names, value: str, notes: Sequence[
     """A row per divergence and trade-off, and a column per recommender."""
     table = names.readable(ranking).assign(cell=_numbers(ranking[value], ranking[value].min(), 2))
     cells = table.pivot(index=["divergence", "tradeoff"], columns="recommender", values="cell").fillna("--")
-    labels = cells.index.to_frame().map(_escaped).rename(columns=_HEADINGS)
+    labels = cells.index.to_frame().map(_escaped).rename(columns=heading)
     return _tabular(
         pd.concat([labels, cells[[label for label in names.labels.values() if label in cells]]], axis=1),
         2,

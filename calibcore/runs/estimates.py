@@ -125,9 +125,8 @@ def _shape(plan: Plan) -> costs.Shape:
 
 
 def _fit_cost(plan: Plan, recommender: Recommender, shape: costs.Shape, **changes: object) -> costs.Cost:
-    if (
-        recommender.algorithm not in ALGORITHMS
-    ):  # a model from Python is taken to be as slow as Surprise's SVD
+    if recommender.algorithm not in ALGORITHMS:
+        # A model from Python is taken to be as slow as Surprise's SVD.
         return costs.scoring(
             shape, seconds=(recommender.algorithm != FROM_FILE) * shape.scored_users * shape.items * 3e-6
         )

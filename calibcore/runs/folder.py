@@ -79,9 +79,8 @@ class RunFolder:
         if not (self.path / "run.json").exists():
             return False
         try:
-            with FileLock(
-                self.path / "lock", timeout=0.02, poll_interval=0.005
-            ):  # another reader may hold it briefly
+            # Another reader may hold it briefly.
+            with FileLock(self.path / "lock", timeout=0.02, poll_interval=0.005):
                 return False
         except Timeout:
             return True
@@ -100,9 +99,8 @@ class RunFolder:
         except Timeout:
             raise InputError(f"The run {self.name} is already under way in another process.") from None
         try:
-            if (
-                "starts_by" not in self.noted()
-            ):  # then it was meant for a coordinator that has since been killed
+            if "starts_by" not in self.noted():
+                # It was meant for a coordinator that has since been killed.
                 (self.path / "cancel").unlink(missing_ok=True)
             for leftover in list(self.path.rglob(f".*{workspace.PARTIAL_SUFFIX}*")):
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from calibcore.calibration.distributions import weigh_profiles
-from calibcore.calibration.items import Items, equal_shares
+from calibcore.calibration.items import Items
+from calibcore.datasets.model import equal_shares
 from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged

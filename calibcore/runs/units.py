@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 
 from calibcore.calibration.divergences import Divergence, find_divergence
-from calibcore.calibration.items import Items, equal_shares
+from calibcore.calibration.items import Items
 from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.datasets.model import equal_shares
 from calibcore.evaluation.metrics import measure
 from calibcore.evaluation.names import USER_METRICS
 from calibcore.ragged import Array, Ragged

@@ -7,7 +7,7 @@ import streamlit as st
 
 from calibcore.charts.labels import METRIC_LABELS
 from calibcore.charts.protocol import heat_table, score_intervals
-from calibcore.evaluation.names import METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.evaluation.names import COEFFICIENTS, METRICS, PROTOCOL_METRICS, SYSTEM
 from calibcore.reports import latex, sentences
 from calibcore.runs.results import Results
 from calibcore.ui.showing import download, number, show_chart, show_table, table_downloads
@@ -30,7 +30,7 @@ _UNCERTAINTY = {
 
 def ranked_table(results: Results, ranking: pd.DataFrame) -> None:
     names = sentences.names_of(results)
-    shown = ["rank", *SYSTEM, *PROTOCOL_METRICS, "cce", "cmc", "score", "win_probability", "ties_winner"]
+    shown = ["rank", *SYSTEM, *PROTOCOL_METRICS, *COEFFICIENTS, "win_probability", "ties_winner"]
     show_table(names.readable(ranking.filter(shown)), _UNCERTAINTY)
     table_downloads(
         ranking, "ranking", partial(latex.ranking_latex, ranking, names, sentences.footnotes(results))

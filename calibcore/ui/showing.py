@@ -12,12 +12,12 @@ import streamlit as st
 
 from calibcore.charts.encodings import CLICKED
 from calibcore.charts.images import IMAGE_TYPES, image, specification
-from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.labels import heading
+from calibcore.evaluation.names import COEFFICIENTS
 from calibcore.runs.writing import WRITERS
 from calibcore.ui.terms import TERMS
 
 FORMATS = {".csv": "CSV", ".parquet": "Parquet", ".tex": "LaTeX"}
-_HEADINGS = {"tradeoff": "Trade-off", "weight": "λ", **METRIC_LABELS}
 
 
 def download(label: str, make: Callable[[], Any], file_name: str, **options: Any) -> None:
@@ -83,9 +83,9 @@ def show_table(table: pd.DataFrame, columns: Mapping[str, Any] | None = None, **
     """With readable headings that explain their terms. Cells are always plain text."""
     config: dict[str, Any] = {}
     for name in table:
-        label = _HEADINGS.get(name) or name.replace("_", " ").capitalize()
+        label = heading(name)
         if pd.api.types.is_float_dtype(table[name]):
-            config[name] = number(label, "%.2f" if name in ("cce", "cmc", "score") else "%.4f")
+            config[name] = number(label, "%.2f" if name in COEFFICIENTS else "%.4f")
         elif pd.api.types.is_integer_dtype(table[name]):
             config[name] = number(label, "localized")
         else:

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from calibcore.calibration.weights import PERSONAL_WEIGHTS, weight_name
-from calibcore.charts.labels import METRIC_LABELS
+from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.evaluation.names import LOWER_IS_BETTER
 from calibcore.runs.fairness import nearest_on_grid
 from calibcore.runs.inspecting import UserView
@@ -153,10 +153,7 @@ def show_reasons(view: UserView) -> None:
         "runner-up, before λ weighs them: in score, and in how much closer it brings the list to the "
         "target. The margin is its lead in the trade-off, which under LOG includes the bias term."
     )
-    signed = {
-        name: number(name.replace("_", " ").capitalize(), "%+.4f")
-        for name in ("relevance_gain", "calibration_gain")
-    }
+    signed = {name: number(heading(name), "%+.4f") for name in ("relevance_gain", "calibration_gain")}
     show_table(view.reasons, {"title": "Winner", "runner_up": "Runner-up", **signed}, height="content")
     table_downloads(view.reasons, "reasons")
 

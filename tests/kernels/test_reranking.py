@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from calibcore.calibration.distributions import distributions, weigh_profiles
 from calibcore.calibration.divergences import BUILT_IN, DIVERGENCES
-from calibcore.calibration.items import Items, classes_in_use, equal_shares, item_biases, popularity_classes
+from calibcore.calibration.items import Items, classes_in_use, item_biases, popularity_classes
 from calibcore.calibration.reranking import Calibration, Rules, pose, rerank
 from calibcore.calibration.weights import weights_per_user
 from calibcore.compiled import log2
+from calibcore.datasets.model import equal_shares
 from calibcore.evaluation.metrics import measure
 from calibcore.evaluation.names import LIST_METRICS
 from calibcore.ragged import Ragged
