@@ -2,6 +2,7 @@
 
 import argparse
 import os
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks import importing, kernels, pages, runs, serving
@@ -21,12 +22,15 @@ def main() -> None:
     parts = {part.__name__: part for part in (*usual, *large, pages.pages)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (default: all)")
-    parser.add_argument("--workspace", help="keep the runs here, and not in a temporary folder")
+    parser.add_argument(
+        "--workspace", help="keep the runs in its subfolder `benchmarks`, for a later `pages`"
+    )
     args = parser.parse_args()
     if unknown := set(args.parts) - set(parts):
         parser.error(f"there is no part {unknown.pop()}")
     with TemporaryDirectory() as scratch:
-        os.environ["CALIBCORE_HOME"] = args.workspace or scratch
+        # Never someone's own workspace: the benchmarks replace runs by name.
+        os.environ["CALIBCORE_HOME"] = str(Path(args.workspace or scratch, "benchmarks"))
         for name in args.parts or parts:
             print(f"\n### {name}\n\n| work | measured | target |\n|---|---|---|")
             for row in parts[name]():

@@ -1,7 +1,7 @@
 """Compare calibrated recommender systems, and ship the one that wins.
 
 >>> import calibcore
->>> run = calibcore.run("first", recommenders=["svd", "als"])
+>>> run = calibcore.run("svd and als", recommenders=["svd", "als"])
 >>> run.ranking()
 """
 

@@ -7,8 +7,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from calibcore.runs.executors import local_workers
+from calibcore.runs.executors import local_workers, open_executor
 from tests import made_up
+from tests.browser.driving import chromium, chromium_path
 
 # Set before numba is imported: its cache does not notice every change to a kernel's inputs.
 if "CALIBCORE_TEST_CACHE" not in os.environ:
@@ -22,13 +23,16 @@ def without_worker_processes(request, monkeypatch):
     """Starting workers takes longer than most tests' runs. Commands, pages and marked tests use real ones."""
 
     @contextmanager
-    def one_thread(workers, scheduler):
+    def one_thread(workers):
         local_workers(workers)
         with ThreadPoolExecutor(1) as executor:
             yield executor, lambda: 1
 
+    def open_here(workers, scheduler):
+        return open_executor(workers, scheduler) if scheduler else one_thread(workers)
+
     if not request.node.get_closest_marker("processes"):
-        monkeypatch.setattr("calibcore.runs.coordinator.open_executor", one_thread)
+        monkeypatch.setattr("calibcore.runs.coordinator.open_executor", open_here)
 
 
 @pytest.fixture(autouse=True)
@@ -65,6 +69,20 @@ def base(prepared_home, home):
 
     shutil.copytree(prepared_home, home, dirs_exist_ok=True)
     return calibcore.open_run("base")
+
+
+@pytest.fixture
+def needs_chromium():
+    if not chromium_path():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "Chromium is not on PATH, nor named by $CHROMIUM"
+        )
+
+
+@pytest.fixture
+def browser(needs_chromium):
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ GRID = {
 }
 
 
-def films(n_users=160, n_items=140, seed=0):
+def films(n_users=160, n_items=140, seed=0, sizes=(18, 45)):
     """Ratings (user, item, rating, timestamp) and items (item, title, genres, country)."""
     random = np.random.default_rng(seed)
     genres = [random.choice(len(GENRES), random.integers(1, 4), replace=False) for _ in range(n_items)]
@@ -25,7 +25,7 @@ def films(n_users=160, n_items=140, seed=0):
         taste = random.dirichlet(np.full(len(GENRES), 0.5))
         appeal = np.array([taste[each].mean() for each in genres])
         odds = (appeal + 0.01) / np.arange(5, n_items + 5)
-        seen = random.choice(n_items, random.integers(18, 45), replace=False, p=odds / odds.sum())
+        seen = random.choice(n_items, random.integers(*sizes), replace=False, p=odds / odds.sum())
         stars = np.clip(np.round(3 + 3 * appeal[seen] + random.normal(size=len(seen))), 1, 5)
         times = 1_600_000_000 + random.choice(10**8, len(seen), replace=False)
         rows.append(pd.DataFrame({"user": user, "item": seen + 1, "rating": stars, "timestamp": times}))

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.browser.conftest import browser  # noqa: F401
 from tests.browser.driving import ROOT, Visitor, dashboard
 
 PYTHON = os.environ.get("CALIBCORE_INSTALLED", "")
 
 
 @pytest.mark.skipif(not PYTHON, reason="needs an installed wheel, which .ci/run makes")
-def test_the_command_and_the_dashboard_work_from_a_wheel(browser, home, tmp_path):  # noqa: F811
+def test_the_command_and_the_dashboard_work_from_a_wheel(browser, home, tmp_path):
     where = subprocess.check_output(
         [PYTHON, "-c", "import calibcore; print(calibcore.__file__)"], cwd=tmp_path, text=True
     )

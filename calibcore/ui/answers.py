@@ -21,6 +21,7 @@ from calibcore.ui.user_view import open_user
 
 _LOSS, _GAIN = "Lose at most", "Cut miscalibration by"
 _REFINED_AT_ONCE = 30_000  # users × splits
+COMMAND = "calibcore rerank calibrator.json --candidates scores.csv --history ratings.csv --output lists.csv"
 SNIPPET = """from calibcore import Calibrator
 
 calibrator = Calibrator.load("calibrator.json")
@@ -113,8 +114,4 @@ def _use(results: Results, chosen: Deployment) -> None:
             type="primary",
         )
     st.code(SNIPPET)
-    st.code(
-        "calibcore rerank calibrator.json --candidates scores.csv --history ratings.csv --output lists.csv",
-        "sh",
-        wrap_lines=True,
-    )
+    st.code(COMMAND, "sh", wrap_lines=True)

@@ -1,18 +1,6 @@
-import os
-
 import pytest
 
-from tests.browser.driving import Visitor, chromium, chromium_path, dashboard
-
-
-@pytest.fixture
-def browser():
-    if not chromium_path():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            "Chromium is not on PATH, nor named by $CHROMIUM"
-        )
-    with chromium() as browser:
-        yield browser
+from tests.browser.driving import Visitor, dashboard
 
 
 @pytest.fixture

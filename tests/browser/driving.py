@@ -2,13 +2,13 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import free_port
@@ -25,34 +25,52 @@ def chromium_path():
 
 
 @contextmanager
-def dashboard(home, *options, python=sys.executable):
-    """Yield the address. Without options it is the README's command, and with them `calibcore dashboard`."""
-    port = free_port()
-    if options:
-        command = ["calibcore", "dashboard", "--port", str(port), *options]
-    else:
-        command = [
-            "streamlit",
-            "run",
-            str(ROOT / "app.py"),
-            f"--server.port={port}",
-            "--server.headless=true",
-        ]
-    Path(home).mkdir(exist_ok=True)
-    with Path(home, f"server-{port}.log").open("w") as log:
-        environment = os.environ | {"CALIBCORE_HOME": str(home)}
-        server = subprocess.Popen([python, "-m", *command], env=environment, cwd=home, stdout=log, stderr=log)
+def serving(command, folder, environment, port=None):
+    """Yield the address of the dashboard that `command` starts. Give the `port` if the command names it."""
+    if port is None:
+        port = free_port()
+        environment = environment | {"STREAMLIT_SERVER_PORT": str(port), "STREAMLIT_SERVER_HEADLESS": "true"}
+    address, log = f"http://127.0.0.1:{port}", Path(folder, f"server-{port}.log")
+    with log.open("w") as output:
+        server = psutil.Popen(command, env=environment, cwd=folder, stdout=output, stderr=output)
     try:
-        address = f"http://127.0.0.1:{port}"
-        for _ in range(600):
-            assert server.poll() is None, Path(log.name).read_text()
-            with suppress(OSError), urllib.request.urlopen(f"{address}/_stcore/health"):
-                break
+        deadline = time.monotonic() + 600  # the command may install first
+        while not _answers(address):
+            assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
         yield address
     finally:
-        server.kill()
+        with suppress(psutil.NoSuchProcess):
+            for process in (*server.children(recursive=True), server):
+                process.kill()
         server.wait()
+
+
+def _answers(address):
+    with suppress(OSError), urllib.request.urlopen(f"{address}/_stcore/health"):
+        return True
+    return False
+
+
+def addresses_served(address):
+    """Where the server behind `address` listens, on any port."""
+    port = int(address.rsplit(":")[-1])
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):
+            listening = [one.laddr for one in child.net_connections() if one.status == "LISTEN"]
+            if port in [one.port for one in listening]:
+                return {one.ip for one in listening}
+    return set()
+
+
+def dashboard(home, *options, python=sys.executable):
+    """Without options it is the README's command, and with them `calibcore dashboard`."""
+    Path(home).mkdir(exist_ok=True)
+    environment, port = os.environ | {"CALIBCORE_HOME": str(home)}, free_port()
+    if options:
+        command = [python, "-m", "calibcore", "dashboard", "--port", str(port), *options]
+        return serving(command, home, environment, port)
+    return serving([python, "-m", "streamlit", "run", ROOT / "app.py"], home, environment)
 
 
 @contextmanager

@@ -1,11 +1,10 @@
 import urllib.parse
 
-import psutil
 from playwright.sync_api import expect
 
 import calibcore
 from tests import made_up
-from tests.browser.driving import Visitor, dashboard
+from tests.browser.driving import Visitor, addresses_served, dashboard
 from tests.runs.test_files import HOSTILE, hostile  # noqa: F401
 
 
@@ -34,9 +33,7 @@ def test_users_text_stays_text_on_every_page(hostile, visitor):  # noqa: F811
 
 
 def test_by_default_only_loopback_is_served(visitor):
-    port = int(visitor.address.rsplit(":")[-1])
-    (server,) = [child for child in psutil.Process().children() if f"--server.port={port}" in child.cmdline()]
-    assert {one.laddr.ip for one in server.net_connections() if one.status == "LISTEN"} == {"127.0.0.1"}
+    assert addresses_served(visitor.address) == {"127.0.0.1"}
     visitor.open("datasets?section=Add+a+dataset")
     expect(visitor.page.get_by_label("Ratings file: path on this computer")).to_be_visible()
 

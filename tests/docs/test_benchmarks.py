@@ -1,0 +1,49 @@
+"""The benchmarks on inputs far too small to time: every part must still print its table."""
+
+import re
+import runpy
+import shlex
+import sys
+from dataclasses import replace
+from functools import partial
+
+from benchmarks import importing, pages, runs, serving, synthetic, timing
+from tests.docs import outside
+from tests.docs.manual import ROOT, snippets
+
+
+def shrink_inputs(monkeypatch, archive):
+    make = synthetic.make
+    monkeypatch.setattr(
+        synthetic, "make", lambda shape: make(replace(shape, users=60, items=300, profile=(40, 50, 90)))
+    )
+    for module in (timing, importing):
+        monkeypatch.setattr(module, "ML_1M", archive)
+    for name in ("ratings_csv", "triplets"):
+        monkeypatch.setattr(importing, name, partial(getattr(importing, name), n_rows=1000))
+    monkeypatch.setattr(serving, "USERS", 100)
+    monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
+
+
+def test_every_part_prints_its_table(cli, needs_chromium, tmp_path, monkeypatch):
+    def in_this_process(*words, **_):
+        """Saves starting workers for twenty runs. Other parts still start the real command."""
+        if words != ("--help",):
+            one_split = ("--splits", 1) if words[0] == "run" else ()
+            assert cli(*words, *one_split)[0] == 0
+        return timing.Usage(1, 1, 1, 1, "")
+
+    outside.write_publishers_files(tmp_path)
+    shrink_inputs(monkeypatch, tmp_path / "ml-1m.zip")
+    monkeypatch.setattr(runs, "command", in_this_process)
+    ((_, _, line),) = snippets("benchmarks")
+    _, _, module, *words = shlex.split(line)
+    monkeypatch.setattr(sys, "argv", [module, *words])
+    printed = []
+    with outside.publishing(tmp_path):
+        runpy.run_module(module, {"print": lambda text, **_: printed.append(text)}, "__main__")
+
+    tables = dict(re.findall(r"### (\w+)\n([^#]*)", "\n".join(printed)))
+    headings = " ".join(re.findall(r"^## .*", (ROOT / "docs/performance.md").read_text("utf-8"), re.M))
+    assert set(tables) == set(re.findall(r"`(\w+)`", headings))
+    assert [name for name, table in tables.items() if not re.search(r"\d (s|µs)\b", table)] == []

@@ -1,0 +1,57 @@
+"""The docs' pip lines as they are typed, in a new environment and a copy of the checkout."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import venv
+
+import pandas as pd
+import pytest
+
+from tests.browser.driving import Visitor, serving
+from tests.docs import outside
+from tests.docs.manual import ROOT, snippets
+
+
+@pytest.mark.skipif(not os.environ.get("CI"), reason="downloads packages, so only .ci/run does it")
+def test_every_line_that_installs_works(browser, tmp_path):
+    checkout, environment = tmp_path / "checkout", new_environment(tmp_path)
+    for name in subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines():
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, checkout / name)
+    outside.write_publishers_files(tmp_path)
+
+    def output_of(*command):
+        done = subprocess.run(command, cwd=checkout, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    said = ""
+    for _, language, code in snippets("installing"):
+        if language == "python":
+            output_of("python", "-c", code)
+        elif "streamlit run" in code:
+            with serving(["bash", "-ec", code], checkout, environment) as address:
+                visitor = Visitor(browser, address)
+                visitor.open()
+                visitor.sees("Run the example")
+        else:
+            said += output_of("bash", "-ec", code)
+
+    assert re.search(r"\b1 passed", said)
+    assert re.search(r"\d× WarpRec", said)
+    for name in ("ml-small-ratings.parquet", "ml-small-items.parquet"):
+        pd.testing.assert_frame_equal(pd.read_parquet(checkout / name), pd.read_parquet(ROOT / "data" / name))
+
+
+def new_environment(folder):
+    venv.create(folder / "venv", with_pip=True)
+    others = [path for path in os.environ["PATH"].split(os.pathsep) if not path.startswith(sys.prefix)]
+    return os.environ | {
+        "PATH": os.pathsep.join([str(folder / "venv/bin"), *others]),
+        "PIP_COMPILE": "0",
+        "PYTEST_ADDOPTS": "-k test_every_setting_table_and_column",  # all are collected, and one is run
+        "CALIBCORE_ML_1M": str(folder / "ml-1m.zip"),
+    }
