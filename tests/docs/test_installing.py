@@ -18,9 +18,7 @@ from tests.docs.manual import ROOT, snippets
 @pytest.mark.skipif(not os.environ.get("CI"), reason="downloads packages, so only .ci/run does it")
 def test_every_line_that_installs_works(browser, tmp_path):
     checkout, environment = tmp_path / "checkout", new_environment(tmp_path)
-    for name in subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines():
-        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, checkout / name)
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", "*venv", ".*_cache", "__pycache__"))
     outside.write_publishers_files(tmp_path)
 
     def output_of(*command):
