@@ -97,9 +97,11 @@ def read_history(path: Path, feedback: Feedback) -> pd.DataFrame:
         "timestamp": log.time,
     }
     history = pd.DataFrame({name: column for name, column in found.items() if column is not None})
-    if (n_incomplete := history.isna().any(axis=1).sum()) > 0:
+    rows, places = np.nonzero(history.isna())
+    if len(rows):
         raise InputError(
-            f"{table.name}: {n_incomplete:,} row(s) have a missing field. Fill them in, or remove them."
+            f"{table.name}: row {rows[0] + 1:,} of the data has no {history.columns[places[0]]}. Fill in "
+            "what is missing, or remove such rows."
         )
     return history
 

@@ -39,6 +39,9 @@ def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
 def ids(column: Column) -> pd.Categorical:
     found = labels(column)
     names = found.categories
+    if (is_wide := names.str.fullmatch("[\uff10-\uff19]+")).any():  # digits from an East Asian keyboard
+        found = _categorical(found.codes, names.where(~is_wide, names.str.normalize("NFKC")))
+        names = found.categories
     if (is_rounded := names.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d+")).any():
         column.refuse(
             np.append(is_rounded, False)[found.codes],

@@ -1,5 +1,6 @@
 import pytest
 
+from calibcore.datasets.reading import read_history
 from calibcore.datasets.side_files import read_candidates, read_configurations, read_user_attributes
 from calibcore.errors import InputError
 
@@ -64,3 +65,8 @@ def test_ids_lose_only_a_thousands_format(write, ids, expected):
 def test_a_little_chinese_is_not_taken_for_windows_1252(write):
     text = "userId,age,city\n1,20,帮犊观刮\n2,31,Oslo\n3,45,Oslo\n4,20,帮犊观刮\n"
     assert read_user_attributes(write("users.csv", text))["city"].iloc[0] == "帮犊观刮"
+
+
+def test_a_gap_in_a_history_is_located(write):
+    with pytest.raises(InputError, match="row 2 of the data has no rating"):
+        read_history(write("history.csv", "user,item,rating\na,1,4\na,2,\n"), "ratings")

@@ -162,3 +162,7 @@ def test_rows_and_cells_may_cross_blocks(imported, monkeypatch, block_size, enco
     monkeypatch.setattr(delimited, "BLOCK_SIZE", block_size)
     assert imported(items=items).info == whole.info
     assert whole.titles[-1] == 'Léon,\nthe\n"cleaner"'
+
+
+def test_an_id_in_full_width_digits_is_that_number(imported):
+    assert imported(items=ITEMS.replace("\n7,", "\n\uff17,")).info == imported().info
