@@ -213,7 +213,9 @@ def _select_for_user(
         relevance = whole = 0.0
         for position in range(length):
             if position >= shared:
-                _evaluate(slots, candidates, sizes, n, whole, problem.position_weight[position], divergence)
+                latest = picks[user, leader, position - 1] if position > shared else NO_PICK
+                _refresh(problem, user, slots, sizes[0], position, latest, whole, divergence)
+                _evaluate(slots, candidates, sizes, n, divergence)
                 n_staying = 0
                 for member in range(n_members):
                     one = members[member]
@@ -260,23 +262,46 @@ def _append(problem: Problem, at: int, position: int, slots: _Slots) -> float:
 
 
 @inner
-def _evaluate(
+def _refresh(
+    problem: Problem,
+    user: int,
     slots: _Slots,
-    candidates: _Candidates,
-    sizes: tuple[int, int, int],
-    n: int,
+    n_slots: int,
+    position: int,
+    latest: int,
     whole: float,
-    discount: float,
     divergence: tuple[int, int],
 ) -> None:
-    """The divergence of the list so far with each candidate appended."""
-    n_slots, n_entries, n_groups = sizes
-    for slot in range(padded(n_slots)):
+    """Bring the terms up to date. `latest` is the one pick since they last were, if there is just one."""
+    discount = problem.position_weight[position]
+    if problem.per_class and latest != NO_PICK and discount == problem.position_weight[position - 1]:
+        for entry in _entries_of(problem, problem.start[user] + latest):  # no other class has moved
+            g = np.uint32(problem.class_index[entry])
+            _update_terms(slots, slots.start[g], slots.start[g + 1], whole, discount, divergence)
+    else:
+        _update_terms(slots, 0, n_slots, whole, discount, divergence)
+
+
+@inner
+def _update_terms(
+    slots: _Slots, first: int, end: int, whole: float, discount: float, divergence: tuple[int, int]
+) -> None:
+    """For the slots of one or more whole classes."""
+    at, size = np.uint64(first), padded(np.int64(end) - np.int64(first))
+    for slot in range(at, at + np.uint64(size)):
         part = slots.part[slot] + discount * slots.added_part[slot]
         slots.q[slot] = ratio(part, whole + slots.whole[slot] + discount * slots.added_whole[slot])
-    call(divergence[0], slots.target, slots.q, slots.term, padded(n_slots))
-    for slot in range(n_slots):
+    call(divergence[0], slots.target[at:], slots.q[at:], slots.term[at:], size)
+    for slot in range(at, np.uint64(end)):
         slots.change[slot] = slots.term[slot] - slots.term[slots.resting[slot]]
+
+
+@inner
+def _evaluate(
+    slots: _Slots, candidates: _Candidates, sizes: tuple[int, int, int], n: int, divergence: tuple[int, int]
+) -> None:
+    """The divergence of the list so far with each candidate appended."""
+    _, n_entries, n_groups = sizes
     for group in range(n_groups):
         total = 0.0
         for g in range(len(slots.start) - 1):
