@@ -28,7 +28,7 @@ def labels(column: Column) -> pd.Categorical:
     parts = [codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)]
     # Text that looks the same is the same: macOS splits accents off, and web pages bring no-break spaces.
     names = pc.replace_substring(pc.utf8_normalize(merged.dictionary, "NFC"), "\xa0", " ")
-    return _categorical(np.concatenate(parts), all_unmarked(pd.Index(names.to_pandas())))
+    return _categorical(np.concatenate(parts), pd.Index(names.to_pandas()))
 
 
 def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
@@ -38,9 +38,11 @@ def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
 
 def ids(column: Column) -> pd.Categorical:
     found = labels(column)
-    names = found.categories
+    names = all_unmarked(found.categories)
     if (is_wide := names.str.fullmatch("[\uff10-\uff19]+")).any():  # digits from an East Asian keyboard
-        found = _categorical(found.codes, names.where(~is_wide, names.str.normalize("NFKC")))
+        names = names.where(~is_wide, names.str.normalize("NFKC"))
+    if not names.equals(found.categories):
+        found = _categorical(found.codes, names)
         names = found.categories
     if (is_rounded := names.str.fullmatch(r"\d([.,]\d+)?[eE]\+\d+")).any():
         column.refuse(

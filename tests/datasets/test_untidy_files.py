@@ -166,3 +166,9 @@ def test_rows_and_cells_may_cross_blocks(imported, monkeypatch, block_size, enco
 
 def test_an_id_in_full_width_digits_is_that_number(imported):
     assert imported(items=ITEMS.replace("\n7,", "\n\uff17,")).info == imported().info
+
+
+def test_only_ids_lose_an_exports_apostrophe(imported):
+    dataset = imported("user,item,rating\n'@ann,'-a,4\n", "item,title,genres\n-a,'-30-','+18'\n")
+    assert (list(dataset.user_ids), list(dataset.titles)) == (["@ann"], ["'-30-'"])
+    assert classes_of(dataset) == {"-a": ["'+18'"]}
