@@ -18,7 +18,7 @@ from calibcore.calibration.reranking import pose, rerank
 from calibcore.datasets.formulas import all_unmarked, unmarked
 from calibcore.datasets.headers import named
 from calibcore.datasets.model import equal_shares
-from calibcore.datasets.tables import cell_text
+from calibcore.datasets.tables import as_text, cell_text, from_series
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
@@ -212,9 +212,8 @@ def _require_columns(name: str, table: pd.DataFrame, columns: tuple[str, ...]) -
         raise InputError(f"The {name} table has no column {missing[0]}. It needs {', '.join(columns)}.")
 
 
-def _as_text(ids: pd.Index) -> pd.Index:
-    may_be_floats = pd.api.types.is_float_dtype(ids) or ids.dtype == object
-    return all_unmarked((ids.map(cell_text) if may_be_floats else ids).astype(str))
+def _as_imported(ids: pd.Index) -> pd.Index:
+    return all_unmarked(pd.Index(as_text(from_series(pd.Series(ids))).to_pandas()))
 
 
 def _coded(*columns: pd.Series) -> tuple[list[Array], pd.Index]:
@@ -222,7 +221,7 @@ def _coded(*columns: pd.Series) -> tuple[list[Array], pd.Index]:
     parts = [pd.factorize(column) for column in columns]
     if any((codes < 0).any() for codes, _ in parts):
         raise InputError(f"Some rows have no {columns[0].name}. Fill them in, or drop them.")
-    texts = [_as_text(pd.Index(distinct)) for _, distinct in parts]
+    texts = [_as_imported(distinct) for _, distinct in parts]
     ids = texts[0].append(texts[1:]).unique()
     return [
         ids.get_indexer(text).astype(np.int32)[codes] for (codes, _), text in zip(parts, texts, strict=True)

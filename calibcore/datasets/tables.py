@@ -118,6 +118,11 @@ def sample_of(arrays: Iterable[pa.Array], columns: Sequence[str]) -> pd.DataFram
     return pd.DataFrame(dict(zip(columns, texts, strict=True)))
 
 
+def from_series(series: pd.Series) -> pa.Array:
+    typed = series.map(cell_text).astype("str") if series.dtype == object else series
+    return pa.chunked_array(pa.array(typed)).combine_chunks()
+
+
 def from_frame(name: str, frame: pd.DataFrame) -> Table:
     """A DataFrame as a table. A named index counts as columns."""
     if any(level is not None and level not in frame.columns for level in frame.index.names):
@@ -125,9 +130,7 @@ def from_frame(name: str, frame: pd.DataFrame) -> Table:
     columns = unique_names([str(column).strip() for column in frame.columns])
 
     def arrays(rows: pd.DataFrame, positions: Iterable[int]) -> list[pa.Array]:
-        series = (rows.iloc[:, position] for position in positions)
-        typed = (each.map(cell_text).astype("str") if each.dtype == object else each for each in series)
-        return [pa.chunked_array(pa.array(each)).combine_chunks() for each in typed]
+        return [from_series(rows.iloc[:, position]) for position in positions]
 
     return Table(
         name,

@@ -134,6 +134,7 @@ def test_an_id_is_the_same_in_every_type(base, kind):
     assert expected != calibrator.rerank(offer, history.head(0))["item"].tolist()
     history = history.astype({"user": kind, "item": kind})
     assert calibrator.rerank(offer, history)["item"].tolist() == expected
+    assert calibrator.rerank(offer, history.astype({"user": "category"}))["item"].tolist() == expected
     scores = dict(offer[["item", "score"]].to_numpy())  # which makes floats of the ids
     ratings = dict(zip(history["item"].to_numpy(), history["rating"], strict=True))
     assert calibrator.rerank_user(scores, ratings) == expected
