@@ -31,7 +31,7 @@ from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration, Subset
 from calibcore.runs.shipping import calibrator_of
 from calibcore.runs.starting import add_run_file, assess, create_run, same_run
-from calibcore.runs.studies import read_grid
+from calibcore.runs.studies import grid_of
 from calibcore.runs.tables import Narrowing, batches
 from calibcore.workspace import checked_name, write_text
 
@@ -121,7 +121,7 @@ def run(
         for file in ([candidates] if isinstance(candidates, Path | str) else candidates)
     ]
     own += [{"name": model, "algorithm": FROM_PYTHON} for model in models or {}]
-    grid = _grid(grid, settings)
+    grid = grid_of(grid, settings)
     named = {one.get("name") for one in own}
     grid = grid.changed(recommenders=[*(one for one in grid.entries if one.name not in named), *own] or None)
     return Run(_carry_out(checked_name(name), make_plan(grid, models), models, workers, scheduler))
@@ -160,11 +160,6 @@ def resume(folder: RunFolder, **options: Any) -> None:
         execute(folder, on_progress=show, **options)
 
 
-def _grid(grid: Grid | Path | str | None, settings: Mapping[str, Any]) -> Grid:
-    base = Grid() if grid is None else grid if isinstance(grid, Grid) else read_grid(grid)
-    return base.changed(**{name: value for name, value in settings.items() if value is not None})
-
-
 def open_run(name: str | Path) -> Run:
     """A run of the workspace by its name; or, given a Path, someone's .duckdb file, which is copied in."""
     return Run(add_run_file(name) if isinstance(name, Path) else find_folder(name))
@@ -194,7 +189,7 @@ def add_dataset(
 
 def split(folder: Path | str, grid: Grid | Path | str | None = None, **settings: Any) -> list[Path]:
     """Write each split's train, test and exclude files, to train your own model on."""
-    return write_splits(_grid(grid, settings), Path(folder))
+    return write_splits(grid_of(grid, settings), Path(folder))
 
 
 def rank(configurations: Table) -> pd.DataFrame:

@@ -54,12 +54,9 @@ def add_grid_options(parser: argparse.ArgumentParser, with_systems: bool) -> Non
 def grid_from(args: argparse.Namespace) -> "Grid":
     """Files given by --ratings are imported into the workspace on the way."""
     from calibcore.datasets import library
-    from calibcore.runs.grid import Grid
-    from calibcore.runs.studies import read_grid
+    from calibcore.runs.studies import grid_of
 
-    grid = read_grid(args.grid) if args.grid else Grid()
-    given = {name: getattr(args, name, None) for name in _SPLITTING | _SYSTEMS}
-    grid = grid.changed(**{name: value for name, value in given.items() if value is not None})
+    grid = grid_of(args.grid or None, {name: getattr(args, name, None) for name in _SPLITTING | _SYSTEMS})
     if source := source_from(args):
         if args.dataset:
             raise InputError("Give either --dataset or --ratings, not both.")

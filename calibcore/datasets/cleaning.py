@@ -92,7 +92,7 @@ def _usable_rows(logs: list[Log], item_ids: pd.Index, feedback: Feedback) -> tup
         "Rows read": lambda log: np.ones(len(log.rating), dtype=bool),
         "Rows with no missing field": _is_complete,
         **({} if feedback == "ratings" else {"Counts above 0": lambda log: log.rating > 0}),
-        "Items with a class": lambda log: _positions(log.item, item_ids) >= 0,
+        "Items with a class": lambda log: positions_in(log.item, item_ids) >= 0,
     }
     usable: list[Array] = [np.ones(len(log.rating), dtype=bool) for log in logs]
     steps: list[Step] = []
@@ -137,12 +137,13 @@ def _distinct(columns: list[pd.Categorical], usable: list[Array]) -> int:
     return int(names[0].append(names[1:]).nunique())
 
 
-def _positions(ids: pd.Categorical, known: pd.Index) -> Array:
+def positions_in(ids: pd.Categorical, known: pd.Index) -> Array:
+    """−1 for an id that is missing or unknown."""
     return np.append(known.get_indexer(ids.categories), -1).astype(np.int32)[ids.codes]
 
 
 def _merged(log: Log, keep: Array, user_ids: pd.Index, item_ids: pd.Index, feedback: Feedback) -> Rows:
-    users, items = _positions(log.user, user_ids)[keep], _positions(log.item, item_ids)[keep]
+    users, items = positions_in(log.user, user_ids)[keep], positions_in(log.item, item_ids)[keep]
     rating = np.ones(len(users)) if feedback == "clicks" else log.rating[keep]
     return merge_duplicates(
         users, items, rating, None if log.time is None else log.time[keep], feedback != "ratings"

@@ -100,7 +100,7 @@ class RunFolder:
             raise InputError(f"The run {self.name} is already under way in another process.") from None
         try:
             if "starts_by" not in self.noted():
-                # It was meant for a coordinator that has since been killed.
+                # Any request to cancel was meant for a coordinator that has since been killed.
                 (self.path / "cancel").unlink(missing_ok=True)
             for leftover in list(self.path.rglob(f".*{workspace.PARTIAL_SUFFIX}*")):
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink(missing_ok=True)

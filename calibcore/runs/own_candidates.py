@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from calibcore import workspace
+from calibcore.datasets.cleaning import positions_in
 from calibcore.datasets.model import Dataset
 from calibcore.datasets.splitting import Split, apply_filters
 from calibcore.errors import InputError
@@ -124,8 +124,8 @@ def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
     offer = plan.offers[name]
     if "split" in offer:
         offer = offer[offer["split"] == split.number]
-    users = _numbers(offer["user"], plan.dataset.user_ids)
-    items = _numbers(offer["item"], plan.dataset.item_ids)
+    users = positions_in(offer["user"].array, plan.dataset.user_ids)
+    items = positions_in(offer["item"].array, plan.dataset.item_ids)
     is_user = np.isin(users, split.users)
     known = is_user & (items >= 0)
     scores = offer["score"].to_numpy(float)
@@ -147,8 +147,3 @@ def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
         f"Of {len(offer):,} candidates, dropped {reasons}. They cover {covered:.1%} of users "
         f"and hold {found:.1%} of test items.",
     )
-
-
-def _numbers(ids: pd.Series, known: pd.Index) -> Array:
-    codes, distinct = pd.factorize(ids)
-    return known.get_indexer(pd.Index(distinct).astype(str))[codes]
