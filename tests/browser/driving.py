@@ -25,7 +25,7 @@ def chromium_path():
 
 
 @contextmanager
-def serving(command, folder, environment, port=None):
+def serving(command, folder, environment, port=None, seconds=60):
     """Yield the address of the dashboard that `command` starts. Give the `port` if the command names it."""
     if port is None:
         port = free_port()
@@ -34,14 +34,14 @@ def serving(command, folder, environment, port=None):
     with log.open("w") as output:
         server = psutil.Popen(command, env=environment, cwd=folder, stdout=output, stderr=output)
     try:
-        deadline = time.monotonic() + 600  # the command may install first
+        deadline = time.monotonic() + seconds
         while not _answers(address):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
         yield address
     finally:
-        with suppress(psutil.NoSuchProcess):
-            for process in (*server.children(recursive=True), server):
+        for process in (*server.children(recursive=True), server) if server.poll() is None else ():
+            with suppress(psutil.NoSuchProcess):
                 process.kill()
         server.wait()
 

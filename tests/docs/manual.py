@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-ROOT = Path(__file__).parents[2]
+from tests.browser.driving import ROOT
+
 README = ROOT / "README.md"
 _LINKED = [ROOT / link for link in re.findall(r"\]\(([^)]+\.md)\)", README.read_text("utf-8"))]
 PAGES = list(dict.fromkeys([README, *_LINKED, *sorted(ROOT.glob("docs/*.md"))]))

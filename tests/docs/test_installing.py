@@ -31,7 +31,7 @@ def test_every_line_that_installs_works(browser, tmp_path):
         if language == "python":
             output_of("python", "-c", code)
         elif "streamlit run" in code:
-            with serving(["bash", "-ec", code], checkout, environment) as address:
+            with serving(["bash", "-ec", code], checkout, environment, seconds=600) as address:
                 visitor = Visitor(browser, address)
                 visitor.open()
                 visitor.sees("Run the example")
