@@ -17,23 +17,27 @@ from calibcore.datasets.source import Source
 from calibcore.errors import InputError
 from calibcore.evaluation.deployment import Constraint
 from calibcore.evaluation.protocol import rank_systems
+from calibcore.reports import caveats
 from calibcore.reports.exports import export
 from calibcore.runs import comparing
 from calibcore.runs.coordinator import execute
 from calibcore.runs.deploying import Deployment, deploy
-from calibcore.runs.folder import RunFolder, find_folder
+from calibcore.runs.finding import find_folder
+from calibcore.runs.folder import RunFolder
 from calibcore.runs.grid import FROM_PYTHON, Grid
+from calibcore.runs.hand_outs import hand_out_name
+from calibcore.runs.handing_out import write_splits
 from calibcore.runs.inspecting import UserView, inspect_user
-from calibcore.runs.own_candidates import write_splits
 from calibcore.runs.planning import Plan, make_plan
 from calibcore.runs.progress import Progress, duration
+from calibcore.runs.removing import remove_run
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration, Subset
 from calibcore.runs.shipping import calibrator_of
 from calibcore.runs.starting import add_run_file, assess, create_run, same_run
 from calibcore.runs.studies import grid_of
 from calibcore.runs.tables import Narrowing, batches
-from calibcore.workspace import checked_name, write_text
+from calibcore.workspace import checked_name, export_text
 
 Table: TypeAlias = pd.DataFrame | Path | str
 
@@ -47,6 +51,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {self.grid.n_configurations} configurations on {self.grid.dataset}>"
+
+    @property
+    def caveats(self) -> list[str]:
+        """What to know before trusting its figures, beginning with whom they are about."""
+        return caveats.footnotes(self._results)
 
     def table(
         self, table: str, *, split: int | None = None, user: str | None = None, **narrow: Any
@@ -78,27 +87,26 @@ class Run:
 
     def user(self, user: object, configuration: Sequence[Any] | None = None, split: int = 1) -> UserView:
         """One user's genres and lists, at any λ; by default under the configuration to deploy."""
-        return inspect_user(self._results, user, self._configuration(configuration), split)
+        chosen = Configuration.of(configuration) if configuration else deploy(self._results).configuration
+        return inspect_user(self._results, user, chosen, split)
 
     def deploy(
         self, metric: str = "map", max_loss: float | None = None, min_gain: float | None = None, **narrow: Any
     ) -> Deployment:
         """The best calibration within `max_loss` of `metric`; or the best `metric` for a `min_gain`."""
         constraint = Constraint(metric, self.grid.max_loss if max_loss is None else max_loss, min_gain)
-        return deploy(self._results, constraint, Subset.of(**narrow))
+        return deploy(self._results, constraint, Subset.of(**narrow)).offered()
 
     def calibrator(self, configuration: Sequence[Any] | None = None, split: int = 1) -> Calibrator:
         """A re-ranker for a configuration; by default the one to deploy."""
-        return calibrator_of(self._results, self._configuration(configuration), split)
+        chosen = Configuration.of(configuration) if configuration else self.deploy().configuration
+        return calibrator_of(self._results, chosen, split)
 
     def report(self, path: Path | str) -> None:
         """Write one self-contained HTML page."""
         from calibcore.reports.html import report
 
-        write_text(Path(path), report(self._results))
-
-    def _configuration(self, given: Sequence[Any] | None) -> Configuration:
-        return deploy(self._results).configuration if given is None else Configuration.of(given)
+        export_text(Path(path), report(self._results))
 
 
 def run(
@@ -106,6 +114,7 @@ def run(
     grid: Grid | Path | str | None = None,
     *,
     candidates: Sequence[Path | str] = (),
+    hand_out: Path | str | None = None,
     models: Mapping[str, Any] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -114,14 +123,15 @@ def run(
     """Run a grid and return its results. The same call resumes an unfinished run, or returns a finished one.
 
     `grid` is a Grid, a TOML file or a study's name, and `settings` are Grid's fields. `candidates` are files
-    from your own model, and `models` maps names to Surprise algorithms or objects with `fit` and `score`.
+    from your own model, and `hand_out` is the name, folder or zip of the splits that it was trained on.
+    `models` maps names to Surprise algorithms or objects with `fit` and `score`.
     """
     own = [
         {"file": str(Path(file).absolute())}
         for file in ([candidates] if isinstance(candidates, Path | str) else candidates)
     ]
     own += [{"name": model, "algorithm": FROM_PYTHON} for model in models or {}]
-    grid = grid_of(grid, settings)
+    grid = grid_of(grid, settings | {"hand_out": hand_out and hand_out_name(hand_out)})
     named = {one.get("name") for one in own}
     grid = grid.changed(recommenders=[*(one for one in grid.entries if one.name not in named), *own] or None)
     return Run(_carry_out(checked_name(name), make_plan(grid, models), models, workers, scheduler))
@@ -134,18 +144,18 @@ def _carry_out(
     if folder is None:
         expected = assess(plan, workers, scheduler)
         folder = create_run(name, plan, expected)
-        print(steps_table(plan.steps), f"{plan.grid.extent}. {expected}", sep="\n", file=sys.stderr)
+        splits = f" of the hand-out {plan.grid.hand_out}" if plan.grid.hand_out else ""
+        print(steps_table(plan.steps), f"{plan.grid.extent}{splits}. {expected}", sep="\n", file=sys.stderr)
     try:
-        resume(folder, plan=plan, models=models, workers=workers, scheduler=scheduler)
+        return resume(folder, plan=plan, models=models, workers=workers, scheduler=scheduler)
     except InputError:
         if not existing and Results(folder).means.empty:  # the corrected command may use the name again
-            folder.delete()
+            remove_run(folder)
         raise
-    return folder
 
 
-def resume(folder: RunFolder, **options: Any) -> None:
-    """Carry a run to its end in this process, with a progress bar."""
+def resume(folder: RunFolder, **options: Any) -> RunFolder:
+    """Carry a run to its end in this process, with a progress bar. Returns it under its name by then."""
     with tqdm(
         total=1.0,
         bar_format="{desc:<26}{percentage:3.0f}%|{bar}| {elapsed}{postfix}",
@@ -158,10 +168,11 @@ def resume(folder: RunFolder, **options: Any) -> None:
             bar.set_postfix_str(f"{duration(progress.seconds_left)} left" if progress.seconds_left else "")
 
         execute(folder, on_progress=show, **options)
+    return RunFolder.at(folder.path)
 
 
 def open_run(name: str | Path) -> Run:
-    """A run of the workspace by its name; or, given a Path, someone's .duckdb file, which is copied in."""
+    """A run of the workspace by its name; or, given a Path, someone's .duckdb file, copied in once."""
     return Run(add_run_file(name) if isinstance(name, Path) else find_folder(name))
 
 
@@ -187,9 +198,11 @@ def add_dataset(
     return library.add(Source(**options), name).name
 
 
-def split(folder: Path | str, grid: Grid | Path | str | None = None, **settings: Any) -> list[Path]:
-    """Write each split's train, test and exclude files, to train your own model on."""
-    return write_splits(grid_of(grid, settings), Path(folder))
+def split(
+    folder: Path | str, grid: Grid | Path | str | None = None, *, name: str | None = None, **settings: Any
+) -> list[Path]:
+    """Write each split's train, test and exclude files for your own model, as a hand-out called `name`."""
+    return write_splits(grid_of(grid, settings), Path(folder), name)[0]
 
 
 def rank(configurations: Table) -> pd.DataFrame:

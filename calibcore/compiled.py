@@ -18,6 +18,12 @@ _STAMP = f"{zlib.crc32(Path(__file__).read_bytes()):08x}"
 # Sums may be reordered so that loops vectorise; infinities and NaNs keep their meaning.
 REORDERED = {"contract", "reassoc", "nsz"}
 
+_INLINED: dict[str, Any] = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+    "_nrt": False,
+}
 _DOUBLES = types.CPointer(types.float64)
 _ARRAY_FUNCTION = types.void(_DOUBLES, _DOUBLES, _DOUBLES, types.int64)
 LANES = 8
@@ -36,13 +42,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inner(function: Callable[..., Any]) -> Any:
     """Compile a hot helper that allocates nothing, so that calling it counts no references."""
-    options: dict[str, Any] = {
-        "no_cpython_wrapper": True,
-        "no_cfunc_wrapper": True,
-        "forceinline": True,
-        "_nrt": False,
-    }
-    return numba.njit(error_model="numpy", fastmath=REORDERED, **options)(function)
+    return numba.njit(error_model="numpy", fastmath=REORDERED, **_INLINED)(function)
+
+
+def strict_inner(function: Callable[..., Any]) -> Any:
+    """An `inner` helper whose arithmetic is carried out exactly as it is written."""
+    return numba.njit(error_model="numpy", fastmath=False, **_INLINED)(function)
 
 
 def array_function(loop: Callable[..., None], name: str, cache: bool) -> Any:
@@ -79,6 +84,24 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any, portable: Any) -> Any:
+    """a·b + c, which most processors round once and some twice.
+
+    If `portable`, all round it once, and those without an instruction for that take much longer.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        function = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 3)
+        fused, fastest = (
+            builder.call(builder.module.declare_intrinsic(name, [ir.DoubleType()], function), args[:3])
+            for name in ("llvm.fma", "llvm.fmuladd")
+        )
+        return builder.select(args[3], fused, fastest)
+
+    return types.float64(types.float64, types.float64, types.float64, types.boolean), generate
+
+
+@_intrinsic
 def prefetch(_: Any, array: Any, at: Any) -> Any:
     """Start loading `array[at]` into the cache. An index past the end does no harm."""
 
@@ -101,18 +124,26 @@ _ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
 _C = tuple(2 / np.log(2) / odd for odd in range(1, 19, 2))
 
 
-@numba.njit(error_model="numpy", fastmath={"contract"}, forceinline=True)
-def log2(x: float) -> float:
-    """log₂ of a positive number to within 1e-15. Unlike the C library's, it vectorises."""
+@numba.njit(error_model="numpy", fastmath=False, forceinline=True)
+def log2(x: float, portable: bool = False) -> float:
+    """log₂ of a positive number to within 1e-15. Unlike the C library's, it vectorises.
+
+    If `portable`, every processor gives the same bits.
+    """
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # in [√½, √2)
     s = (mantissa - 1) / (mantissa + 1)  # ln(mantissa) = 2 artanh(s), a fast series
     s2 = s * s
     s4 = s2 * s2
-    low = _C[0] + _C[1] * s2 + (_C[2] + _C[3] * s2) * s4
-    high = _C[4] + _C[5] * s2 + (_C[6] + _C[7] * s2 + _C[8] * s4) * s4
-    return np.int32(exponent) + s * (low + high * (s4 * s4))
+    first = multiply_add(_C[1], s2, _C[0], portable)
+    second = multiply_add(_C[3], s2, _C[2], portable)
+    third = multiply_add(_C[5], s2, _C[4], portable)
+    fourth = multiply_add(_C[8], s4, multiply_add(_C[7], s2, _C[6], portable), portable)
+    low = multiply_add(second, s4, first, portable)
+    high = multiply_add(fourth, s4, third, portable)
+    series = multiply_add(high, s4 * s4, low, portable)
+    return multiply_add(s, series, np.float64(np.int32(exponent)), portable)
 
 
 @inner

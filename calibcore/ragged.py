@@ -53,6 +53,11 @@ class Ragged:
         """The row of each entry."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
 
+    @property
+    def places(self) -> Array:
+        """The place of each entry in its row, from 0."""
+        return np.arange(len(self.index)) - np.repeat(self.start[:-1], self.lengths)
+
     def row(self, row: int) -> tuple[Array, Array]:
         entries = slice(self.start[row], self.start[row + 1])
         return self.index[entries], self.value[entries]

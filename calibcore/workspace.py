@@ -4,9 +4,11 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain, count
 from pathlib import Path
+from typing import BinaryIO
 
 from platformdirs import user_data_path
 
@@ -38,17 +40,26 @@ def checked_name(name: str) -> str:
     return name
 
 
+def unused(name: str, taken: Collection[str]) -> str:
+    """The name, with a number after it if it is taken."""
+    numbered = (f"{name[: MAX_NAME_LENGTH - 5]} {number}" for number in count(2))
+    return next(one for one in chain([name], numbered) if one not in taken)
+
+
 def slug(name: str) -> str:
     """The part of a name that is safe in a file name on every platform."""
     return re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")[:40] or "unnamed"
 
 
 @contextmanager
-def atomically(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, for a file or a folder, that becomes `path` only if the block ends well."""
+def atomically(path: Path, prefix: str = "") -> Iterator[Path]:
+    """Yield a temporary path, for a file or a folder, that becomes `path` only if the block ends well.
+
+    Without a `prefix` to its name, it is hidden.
+    """
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} into.")
-    partial = path.with_name(f".{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
+    partial = path.with_name(f"{prefix}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
     try:
         yield partial
         _flush(partial)
@@ -70,3 +81,28 @@ def _flush(path: Path) -> None:
 def write_text(path: Path, text: str) -> None:
     with atomically(path) as partial:
         partial.write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def exporting(path: Path) -> Iterator[BinaryIO]:
+    """Write a file in a folder of the user's, where nobody would clear up after a killed process.
+
+    Linux keeps the file nameless until it is whole. Elsewhere it has a name that the user can see.
+    """
+    with atomically(path, prefix=path.name[:100]) as partial:
+        nameless = None
+        with suppress(AttributeError, OSError):
+            if Path("/proc/self/fd").is_dir():
+                nameless = os.open(path.parent, os.O_TMPFILE | os.O_WRONLY, 0o666)
+        with partial.open("wb") if nameless is None else os.fdopen(nameless, "wb") as sink:
+            yield sink
+            if nameless is not None:
+                sink.flush()
+                os.fsync(nameless)
+                # Only with a descriptor for the source does Python follow the link in /proc.
+                os.link(f"/proc/self/fd/{nameless}", partial, src_dir_fd=nameless, follow_symlinks=True)
+
+
+def export_text(path: Path, text: str) -> None:
+    with exporting(path) as sink:
+        sink.write(text.encode())

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from calibcore.reports import sentences
+from calibcore.reports import caveats
 from calibcore.ui import compare_view
 from calibcore.ui.current import open_results, run_footer
 from calibcore.ui.terms import explain
@@ -15,9 +15,9 @@ if len(contenders) < 2:
     st.stop()
 
 runs = {one.name: one for one, _ in contenders.values()}
-notes = list(dict.fromkeys(note for one in runs.values() for note in sentences.footnotes(one)))
+notes = list(dict.fromkeys(note for one in runs.values() for note in caveats.footnotes(one)))
 for caveat in (
-    f"{name}: {text}" for name, one in runs.items() if one is not results for text in sentences.caveats(one)
+    f"{name}: {text}" for name, one in runs.items() if one is not results for text in caveats.opening(one)
 ):
     st.warning(plain(caveat), icon=":material/warning:")
 

@@ -8,7 +8,7 @@ from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts import curves
 from calibcore.charts.labels import METRIC_LABELS, divergence_label
 from calibcore.evaluation.names import METRICS
-from calibcore.reports import latex, sentences
+from calibcore.reports import caveats, latex, sentences
 from calibcore.runs.selection import Configuration
 from calibcore.ui import url
 from calibcore.ui.current import current_answer, open_results, pick_subset, run_footer
@@ -20,7 +20,7 @@ from calibcore.ui.user_view import open_user
 TRADE_OFFS = {"MAP × MRMC": "mrmc", "MAP × MACE": "mace"}
 
 results = open_results("Curves", "Curves show what each λ gains in calibration and costs in accuracy.")
-names, grid, notes = sentences.names_of(results), results.grid, sentences.footnotes(results)
+names, grid, notes = sentences.names_of(results), results.grid, caveats.footnotes(results)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     view = url.sections([*TRADE_OFFS, "Against λ", "Against position"], "plot")
@@ -42,12 +42,11 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 table, star = results.curves(subset), ""
 if view in TRADE_OFFS:
     metric, answer = TRADE_OFFS[view], current_answer(results)
-    marked = answer.configuration._asdict() | answer.means
+    marked = answer.configuration._asdict() | answer.means if answer.has_hits else None
     chart = curves.trade_off_curves(table, names, "map", metric, log=log, pareto=pareto, answer=marked)
-    star = (
-        "The lower right is best. The star is the configuration to deploy, "
-        f"{names.configuration(*answer.configuration)}. "
-    )
+    star = "The lower right is best. "
+    if marked:
+        star += f"The star is the configuration to deploy, {names.configuration(*answer.configuration)}. "
 elif view == "Against λ":
     chart = curves.against_weight(table, names, metric, log=log)
 else:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from calibcore.ui import ranking_tabs, url
 from calibcore.ui.answers import show_deployment, show_winner
-from calibcore.ui.current import open_results, pick_subset, ranking_of, run_footer
+from calibcore.ui.current import covering_of, open_results, pick_subset, ranking_of, run_footer
 from calibcore.ui.taking_away import take_away
 
 TABLES = {
@@ -17,6 +17,7 @@ TABLES = {
 results = open_results("Ranking", "The ranking names the best system, and the configuration to deploy.")
 with st.container(horizontal=True):
     subset = pick_subset(results, with_weights=True)
+results = covering_of(results, subset)
 ranking = ranking_of(results, subset)
 
 left, right = st.columns(2, border=True)

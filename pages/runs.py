@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from calibcore.runs.folder import all_folders
+from calibcore.runs.folder import folder_paths
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.launching import example_button
 from calibcore.ui.new_run import new_run, open_run_file
-from calibcore.ui.run_list import show_runs
+from calibcore.ui.run_list import show_damaged_runs, show_runs
 
 st.title("Runs", anchor=False)
 view = "Your runs" if is_read_only() else url.sections(["Your runs", "New run", "Open a run file"], "view")
@@ -15,7 +15,8 @@ if view == "New run":
     new_run()
 elif view == "Open a run file":
     open_run_file()
-elif all_folders():
+elif folder_paths():
+    show_damaged_runs()
     show_runs()
 else:
     st.info(

@@ -36,6 +36,17 @@ def films(n_users=160, n_items=140, seed=0, sizes=(18, 45)):
     return pd.concat(rows, ignore_index=True), items
 
 
+def listens(n_users=120, n_items=90, seed=0):
+    """A log of events (user, item, timestamp) in which users often come back to an item."""
+    random, rows = np.random.default_rng(seed), []
+    for user in range(1, n_users + 1):
+        odds = random.dirichlet(8 / np.arange(5, n_items + 5) ** 1.2)
+        heard = random.choice(n_items, random.integers(30, 60), p=odds) + 1
+        times = 1_600_000_000 + random.choice(10**8, len(heard), replace=False)
+        rows.append(pd.DataFrame({"user": user, "item": heard, "timestamp": times}))
+    return pd.concat(rows, ignore_index=True)
+
+
 def viewers(n_users=160):
     users = np.arange(1, n_users + 1)
     return pd.DataFrame(

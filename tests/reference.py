@@ -37,22 +37,43 @@ def trade_off_weight(name, p):
     return sum(a > 0 for a in p) / len(p) if name == "CGR" else float(name)
 
 
+def relevance_of(score, scores, kind, depth):
+    if kind == "rank":
+        ranks = [rank for rank, other in enumerate(scores, start=1) if other == score]
+        return 1 - math.log(sum(ranks) / len(ranks)) / math.log(depth) if depth > 1 else 1.0
+    if kind == "scaled":
+        return (score - min(scores)) / (max(scores) - min(scores)) if max(scores) > min(scores) else 1.0
+    return score
+
+
 class User:
-    """`candidates` is a list of (item, score), best first; `bias` maps an item to μ + b_i."""
+    """`candidates` is a list of (item, score), best first; `bias` maps an item to μ + b_i.
+
+    With `hold`, an item without a genre keeps its position and is in no distribution.
+    """
 
     def __init__(
-        self, history, candidates, genres_of, genres, bias, *, per_genre, scale, by_score, discounted=False
+        self,
+        history,
+        candidates,
+        genres_of,
+        genres,
+        bias,
+        *,
+        per_genre,
+        relevance,
+        depth,
+        by_score,
+        hold,
+        discounted=False,
     ):
         self.genres_of, self.genres, self.bias = genres_of, genres, bias
         self.per_genre, self.by_score, self.discounted = per_genre, by_score, discounted
-        self.p = distribution(
-            [(item, max(weight, 0)) for item, weight in history], genres_of, genres, per_genre
-        )
-        high, low = candidates[0][1], candidates[-1][1]
-        self.score = {
-            item: score if not scale else (score - low) / (high - low) if high > low else 1.0
-            for item, score in candidates
-        }
+        self.held = {item for item, _ in candidates if hold and not genres_of[item]}
+        weighted = [(item, max(weight, 0)) for item, weight in history if genres_of[item]]
+        self.p = distribution(weighted, genres_of, genres, per_genre)
+        scores = [score for _, score in candidates]
+        self.score = {item: relevance_of(score, scores, relevance, depth) for item, score in candidates}
 
     def q(self, items):
         weighted = [
@@ -62,25 +83,29 @@ class User:
                 / (math.log2(at + 2) if self.discounted else 1),
             )
             for at, item in enumerate(items)
+            if item not in self.held
         ]
         return distribution(weighted, self.genres_of, self.genres, self.per_genre)
 
     def value(self, items, tradeoff, name, weight):
         weight = trade_off_weight(weight, self.p)
-        linear = (1 - weight) * sum(self.score[item] for item in items) - weight * divergence(
+        free = [item for item in items if item not in self.held]
+        linear = (1 - weight) * sum(self.score[item] for item in free) - weight * divergence(
             name, self.p, self.q(items)
         )
         if tradeoff == "LIN":
             return linear
-        bias = sum(self.score[item] - self.bias[item] for item in items) / (0.01 + len(items))
+        bias = sum(self.score[item] - self.bias[item] for item in free) / (0.01 + len(free))
         return math.copysign(math.log2(abs(linear) + 1), linear) + bias
 
     def select(self, size, *calibration):
         chosen = []
         while len(chosen) < min(size, len(self.score)):
-            values = {
-                item: self.value([*chosen, item], *calibration) for item in self.score if item not in chosen
-            }
+            if (uncalibrated := list(self.score)[len(chosen)]) in self.held:
+                chosen.append(uncalibrated)
+                continue
+            left = [item for item in self.score if item not in chosen and item not in self.held]
+            values = {item: self.value([*chosen, item], *calibration) for item in left}
             chosen.append(
                 next(item for item, value in values.items() if value >= max(values.values()) - 1e-9)
             )

@@ -1,6 +1,7 @@
 """What version 0.1.0 stored, from made-up data. Every later version must pass with the same fixtures."""
 
 import gzip
+import json
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 import calibcore
 from calibcore.datasets import library
+from calibcore.runs.planning import make_plan
 
 FIXTURES = Path(__file__).parent / "fixtures"
 LISTED = ["user", "position", "item"]
@@ -69,3 +71,55 @@ def test_candidates_for_its_splits_still_enter_a_run(stored):
 def test_a_calibrator_makes_the_same_lists(stored):
     calibrator = calibcore.Calibrator.load("calibrator.json")
     assert_lists_are_the_stored_ones(calibrator.rerank(read("candidates.csv"), read("splits/train-1.csv")))
+
+
+def test_a_calibrator_still_lets_an_unknown_item_compete(stored, cli):
+    assert cli("runs", "resume", "stopped")[0] == 0
+    scores = {"new": 2.0, **{item: 2 - item / 1000 for item in range(1, 15)}, 59: 0.0}
+    calibration = ("ease", "LOG", "KL", 0.9)
+    for calibrator in (
+        calibcore.Calibrator.load("calibrator.json"),
+        calibcore.open_run("stopped").calibrator(calibration),
+    ):
+        assert calibrator.rerank_user(scores, {30: 5})[0] != "new"
+        assert calibrator.rerank_user({"new": 2.0}, {30: 5}) == ["new"]
+
+
+def test_the_call_that_made_a_run_finds_it_once_it_names_the_old_method(stored):
+    with pytest.raises(calibcore.InputError, match="it differs in unclassed"):
+        calibcore.run("stopped", "grid.toml")
+    run = calibcore.run("stopped", "grid.toml", method={"unclassed": "drop"})
+    assert_lists_are_the_stored_ones(run.table("lists", recommender="ease"))
+    with pytest.raises(calibcore.InputError, match="it differs in seed"):
+        calibcore.run("stopped", run.grid, seed=1)
+
+
+def test_large_tied_scores_and_weights_from_arithmetic(tmp_path):
+    """`paper` on scores of about 10¹², at three λs of `np.linspace(0, 1, 11)`."""
+    content = gzip.decompress((FIXTURES / "format-1-large-scores.duckdb.gz").read_bytes())
+    (tmp_path / "old.duckdb").write_bytes(content)
+    run = calibcore.open_run(tmp_path / "old.duckdb")
+    assert run.curves(tradeoff="LOG")["weight"].tolist() == ["0.3", "0.5", "0.7"]
+    assert len(run.table("lists")) == 10 * len(run.table("users")) == 720  # checked against the checksums
+    assert len(run.table("users", weight=0.3)) == 24
+
+
+def test_splits_of_the_bundled_data_stay_those_that_were_handed_out(home, tmp_path):
+    """They lack the films without a genre, which 0.1.0 dropped on import."""
+    settings = {
+        "min_rating": 0.0,
+        "min_user": 30,
+        "min_item": 0,
+        "split_by": "random",
+        "test_share": 0.3,
+        "seed": 0,
+    }
+    (home / "handed-out").mkdir(parents=True)
+    (home / "handed-out" / ("0" * 32)).write_text(
+        json.dumps(["69dabd16d840e1ba0b7013086de01e96", settings, 1])
+    )
+    pd.DataFrame({"user": range(1, 672), "item": 1, "score": 1, "split": 1}).to_csv(
+        tmp_path / "mine.csv", index=False
+    )
+    split = make_plan(calibcore.Grid.of({"recommenders": [{"file": tmp_path / "mine.csv"}]})).split(1)
+    assert (len(split.train.index), len(split.test.index)) == (68_324, 28_922)

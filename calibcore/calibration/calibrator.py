@@ -23,13 +23,14 @@ from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
 from calibcore.recommenders.offered import arrange, grouped
-from calibcore.workspace import write_text
+from calibcore.recommenders.top import rounded_estimates
+from calibcore.workspace import export_text
 
 _USERS_A_BLOCK = 8192
 
 
 class Calibrator:
-    """Ids are compared as text. An unknown item has no class and no bias, and stays eligible."""
+    """Re-ranks a recommender's candidates into the lists that a run measured. Ids are compared as text."""
 
     def __init__(self, settings: serving.Serving, item_ids: pd.Index, items: Items) -> None:
         self.settings, self._item_ids, self._known = settings, item_ids, items
@@ -37,12 +38,7 @@ class Calibrator:
         self._divergences = {
             settings.calibration.divergence: find_divergence(settings.calibration.divergence)
         }
-        # One more row stands for every unknown item.
-        classes = Ragged.from_lengths(
-            np.append(items.classes.lengths, 0), items.classes.index, items.classes.value
-        )
-        self._items = replace(items, classes=classes, bias=np.append(items.bias, 0.0))
-        self._has_class = classes.lengths > 0
+        self._items = items.with_unknown(1)  # which stands for every unknown item
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
@@ -52,7 +48,7 @@ class Calibrator:
         return serving.to_json(self.settings, self._item_ids, self._known)
 
     def save(self, path: Path | str) -> None:
-        write_text(Path(path), self.to_json())
+        export_text(Path(path), self.to_json())
 
     def with_items(self, items: pd.DataFrame | Path | str, **options: Any) -> Self:
         """A copy with classes from a newer item table. Classes that the run did not have are ignored."""
@@ -99,6 +95,7 @@ class Calibrator:
         values = _finite([*candidates.values(), *history.values()])
         offer = Ragged(np.array([0, n]), numbers[:n], values[:n])
         past = Ragged(np.array([0, len(history)]), numbers[n:], values[n:])
+        times = None if times is None else _as_dict(times)
         if times is not None and not times.keys() >= history.keys():
             raise InputError("times needs an entry for every item of the history.")
         seconds = None if times is None else _finite([times[item] for item in history])
@@ -109,7 +106,7 @@ class Calibrator:
 
         `history` has user and item, and perhaps a rating or count and a time, under their usual names.
         """
-        from calibcore.datasets.cleaning import merge_duplicates
+        from calibcore.datasets.cleaning import sorted_rows
 
         _require_columns("candidates", candidates, ("user", "item", "score"))
         _require_columns("history", history, ("user", "item"))
@@ -125,8 +122,9 @@ class Calibrator:
 
         rated, timed = (named([str(name) for name in history], role) for role in ("rating", "time"))
         ratings = _finite(history[rated[0]]) if rated else np.ones(len(history))
-        adds_up, seconds = self.settings.feedback != "ratings", _seconds(history[timed[0]]) if timed else None
-        rows = merge_duplicates(past_users, numbers[past_items], ratings, seconds, adds_up)
+        seconds, feedback = _seconds(history[timed[0]]) if timed else None, self.settings.feedback
+        rows = sorted_rows(past_users, numbers[past_items], ratings, seconds, feedback)
+        rows = rows.merged(False) if feedback == "ratings" else rows.where(rows.rating > 0).merged(True)
         past, positions, entries = rows.by_user(len(user_ids)), [], []
         for block in np.array_split(np.arange(len(user_ids)), len(user_ids) // _USERS_A_BLOCK + 1):
             first, end = (block[0], block[-1] + 1) if len(block) else (0, 0)
@@ -157,27 +155,30 @@ class Calibrator:
         settings, unknown = self.settings, len(self._number)
         if settings.profile_weights == "recency" and times is None and len(past.index):
             raise InputError("This calibrator weighs recent items more, so histories need their times.")
+        is_count = settings.feedback != "ratings"
         is_cut = settings.min_rating and (has_values or settings.feedback == "clicks")
-        is_liked = past.value >= (settings.min_rating if is_cut else -np.inf)
-        arranged = arrange(
-            offer, past if settings.bar_disliked else past.where(is_liked), n_items, settings.depth
-        )
+        is_seen = past.value > (0 if is_count else -np.inf)  # a count of 0 says that nothing happened
+        is_liked = is_seen & (past.value >= settings.min_rating) if is_cut else is_seen
+        is_barred = np.where(is_liked, settings.repeats == "never", is_seen & settings.bar_disliked)
+        if settings.round_scores:
+            offer = offer.with_values(rounded_estimates(offer.value))
+        n_eligible = unknown if settings.drop_unknown else n_items
+        arranged = arrange(offer, past.where(is_barred), n_items, settings.rules.depth, n_eligible)
         offered = arranged.candidates
         scores = offered.value.clip(*settings.rating_range) if settings.scores == "clipped" else offered.value
         candidates = Ragged(offered.start, np.minimum(offered.index, unknown), scores)
         if settings.scores == "stretched":
             candidates = stretched(candidates, *settings.rating_range)
 
-        ratings = (
-            np.log1p(past.value.clip(0))
-            if settings.log_counts and settings.feedback != "ratings"
-            else past.value
-        )
+        ratings = np.log1p(past.value.clip(0)) if settings.log_counts and is_count else past.value
         history = Ragged(past.start, np.minimum(past.index, unknown), ratings)
-        weights = weigh_profiles(
-            history, times if len(past.index) else ratings, settings.profile_weights, settings.half_life_days
+        profiles = weigh_profiles(
+            history,
+            is_liked & ~self._items.lacks_class[history.index],
+            times if len(past.index) else ratings,
+            settings.profile_weights,
+            settings.half_life_days,
         )
-        profiles = history.with_values(weights.value * (is_liked & self._has_class[history.index]))
         problem = pose(profiles, candidates, self._items, settings.rules)
         picks = rerank(problem, [settings.calibration], self._divergences)[:, 0]
         rows, positions = np.nonzero(picks != NO_PICK)

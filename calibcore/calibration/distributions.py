@@ -38,18 +38,21 @@ def _distributions(
 
 
 def weigh_profiles(
-    history: Ragged, times: Array | None, kind: ProfileWeights, half_life_days: float
+    history: Ragged, counts: Array, times: Array | None, kind: ProfileWeights, half_life_days: float
 ) -> Ragged:
-    """Ratings (a negative one as 0), ones, or weights that halve with the age of a rating."""
+    """Ratings (a negative one as 0), ones, or weights that halve with the age of a rating.
+
+    Only the entries that `counts` marks get a weight.
+    """
     if kind == "rating":
-        return history.with_values(np.maximum(history.value, 0.0))
+        return history.with_values(np.maximum(history.value, 0.0) * counts)
     if kind == "uniform":
-        return history.with_values(np.ones(len(history.value)))
+        return history.with_values(counts)
     assert times is not None
     rows, latest = history.rows, np.full(len(history), -np.inf)
-    np.maximum.at(latest, rows, times)
+    np.maximum.at(latest, rows[counts], times[counts])
     halvings = (latest[rows] - times) / (half_life_days * SECONDS_A_DAY)
-    return history.with_values(0.5 ** np.minimum(halvings, 200))  # never so small that p/q̃ underflows
+    return history.with_values(0.5 ** halvings.clip(0, 200) * counts)  # never so small that p/q̃ underflows
 
 
 def position_weights(kind: PositionWeights, list_size: int) -> Array:

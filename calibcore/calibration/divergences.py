@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
+from types import FunctionType
 from typing import Any
 
 from numba.core.errors import NumbaError
@@ -34,6 +36,16 @@ class Divergence:
         """Where kernels find `term` and `finish`, each applied to whole arrays."""
         terms, finishes = _compile(self)
         return terms.address, finishes.address
+
+    def at(self, p: float, q: float) -> float:
+        """The divergence of two distributions over one class."""
+        terms, finishes = _compile(self)
+        return _at(finishes, _at(terms, p, q), 0.0)
+
+    def probed(self) -> list[str]:
+        """What it returns at many points, by which it is told from another of the same name."""
+        shares = (0.0, 0.001, 0.03, 0.11, 0.29, 0.5, 0.73, 0.97, 1.0)
+        return [f"{self.at(p, q):.9g}" for p, q in product(shares, repeat=2)]
 
 
 @cache
@@ -129,15 +141,20 @@ def add_divergence(
     """Make F(p, q) = finish(Σ term(p(g), q(g))) available to grids under `name`."""
     if not name.isidentifier() or name.upper() in {divergence.name for divergence in BUILT_IN}:
         raise InputError(f"A divergence needs a new name of letters, digits and _, which {name!r} is not.")
-    divergence = Divergence(name, name, term, finish)
-    terms, finishes = _compile(divergence)
-    for p in (0.0, 0.5, 1.0):
-        for q in (0.0, 0.5, 1.0):
-            if not math.isfinite(_at(finishes, _at(terms, p, q), 0.0)):
-                raise InputError(
-                    f"Divergence {name} is not finite at p = {p:g}, q = {q:g}. Smooth or skip that."
-                )
+    divergence = Divergence(name, name, _frozen(term), _frozen(finish))
+    for p, q in product((0.0, 0.5, 1.0), repeat=2):
+        if not math.isfinite(divergence.at(p, q)):
+            raise InputError(f"Divergence {name} is not finite at p = {p:g}, q = {q:g}. Smooth or skip that.")
     DIVERGENCES[name] = divergence
+
+
+def _frozen(function: Callable[..., float]) -> Callable[..., float]:
+    """A copy that keeps today's values of the globals that it reads, here and in every worker."""
+    if not isinstance(function, FunctionType):
+        return function
+    return FunctionType(
+        function.__code__, dict(function.__globals__), None, function.__defaults__, function.__closure__
+    )
 
 
 def _at(function: Any, a: float, b: float) -> float:

@@ -2,18 +2,32 @@
 
 Two things make it fast. Configurations whose lists agree so far share one evaluation of the candidates.
 And a candidate changes only its own classes' terms, so each distinct change, a *slot*, is evaluated once.
+
+A *held* candidate keeps its uncalibrated position. The others are picked for the positions that are left.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from calibcore.compiled import LANES, call, inner, kernel, larger, log2, padded, ratio
+from calibcore.compiled import (
+    LANES,
+    call,
+    inner,
+    kernel,
+    larger,
+    log2,
+    multiply_add,
+    padded,
+    ratio,
+    strict_inner,
+)
 from calibcore.ragged import Array
 
 TIE = 1e-9
 BIAS_DAMPING = 0.01
 NO_PICK = -1
+_LARGE_SCORE = 100.0  # above it, rounding errors come close enough to TIE to decide picks
 _SHARE_KINDS = 63  # shares are told apart at this resolution when looking for an equal slot
 
 
@@ -21,11 +35,12 @@ class Problem(NamedTuple):
     """A block of users, as selection sees them."""
 
     target: Array  # users × classes
-    start: Array  # each user's stretch of the next four
+    start: Array  # each user's stretch of the next five
     item: Array
     score: Array
     weight: Array  # in q
     bias: Array  # score − μ − b_i
+    is_held: Array  # it keeps its position, and has no weight in q
     class_start: Array  # each item's stretch of the next two
     class_index: Array
     class_share: Array
@@ -54,7 +69,7 @@ class _Candidates(NamedTuple):
 
     score: Array
     bias: Array
-    barrier: Array  # −∞ once taken
+    barrier: Array  # −∞ if held, or once taken
     group: Array  # candidates of one group leave the classes that they lack in the same state
     group_whole: Array
     group_total: Array
@@ -64,6 +79,7 @@ class _Candidates(NamedTuple):
     total: Array
     divergence: Array
     value: Array
+    discount: Array  # the weight in q of each position that is not held
 
 
 @kernel
@@ -73,7 +89,7 @@ def select(
     """Pick users × configurations × positions, as places among the user's candidates.
 
     `weights` holds λ for each user and configuration. If `trace` has rows, it receives each candidate's
-    divergence and trade-off value at each position, for one user and one configuration.
+    divergence and trade-off value at each position that is not held, for one user and one configuration.
     """
     n_users, n_configurations = weights.shape
     picks = np.full((n_users, n_configurations, len(problem.position_weight)), NO_PICK, np.int16)
@@ -86,6 +102,7 @@ def select(
         _select_for_user(
             problem, user, slots, candidates, sizes, weights, logarithmic, divergence, branches, picks, trace
         )
+        _insert_held(problem, user, picks)
     return picks
 
 
@@ -103,13 +120,14 @@ def _allocate(problem: Problem) -> tuple[_Slots, _Candidates]:
     n_classes = problem.target.shape[1]
     n_slots = padded(n_entries + n_groups * n_classes) + LANES
     s, c = np.zeros((8, n_slots)), np.zeros((8, padded(depth) + LANES))
-    entries = np.zeros((2, n_entries), np.uint32)
+    entries, shares = np.zeros((2, n_entries), np.uint32), np.zeros(n_entries)
+    discount = problem.position_weight.copy()
     start, resting = np.zeros(n_classes + 1, np.uint32), np.zeros(n_slots, np.uint32)
     group, latest = np.zeros(padded(depth), np.uint32), np.zeros(_SHARE_KINDS + 1, np.uint32)
     return (
         _Slots(start, s[0], s[1], s[2], resting, s[3], s[4], s[5], s[6], s[7], latest),
         _Candidates(
-            c[0], c[1], c[2], group, c[3], c[4], entries[0], entries[1], np.zeros(n_entries), c[5], c[6], c[7]
+            c[0], c[1], c[2], group, c[3], c[4], entries[0], entries[1], shares, c[5], c[6], c[7], discount
         ),
     )
 
@@ -197,8 +215,9 @@ def _select_for_user(
     trace: Array,
 ) -> None:
     """Follow one configuration to the end, taking along those that agree; the rest wait on a branch."""
-    n = problem.start[user + 1] - problem.start[user]
-    length, n_configurations = min(n, picks.shape[2]), weights.shape[1]
+    n, n_configurations = problem.start[user + 1] - problem.start[user], weights.shape[1]
+    length = _list_free_positions(problem, user, candidates.discount)
+    is_large = _has_large_scores(candidates, n)
     branch, resumes_at, members = branches[0], branches[1], branches[2]
     branch[:] = 0
     resumes_at[:] = 0
@@ -209,19 +228,24 @@ def _select_for_user(
         for other in range(leader, n_configurations):
             members[n_members] = other
             n_members += branch[other] == branch[leader]
-        _clear(slots, candidates, sizes[0], n)
+        _clear(problem, user, slots, candidates, sizes[0])
         relevance = whole = 0.0
         for position in range(length):
             if position >= shared:
-                latest = picks[user, leader, position - 1] if position > shared else NO_PICK
-                _refresh(problem, user, slots, sizes[0], position, latest, whole, divergence)
+                discount = candidates.discount[position]
+                is_one_step = position > shared and discount == candidates.discount[position - 1]
+                latest = picks[user, leader, position - 1] if is_one_step else NO_PICK
+                _refresh(problem, user, slots, sizes[0], discount, latest, whole, divergence)
                 _evaluate(slots, candidates, sizes, n, divergence)
                 n_staying = 0
                 for member in range(n_members):
                     one = members[member]
-                    best = _trade_off(
-                        candidates, n, weights[user, one], logarithmic[one], relevance, position
-                    )
+                    weight, is_log = weights[user, one], logarithmic[one]
+                    # With a constant in each call, the usual case compiles to the fastest arithmetic.
+                    if is_large:
+                        best = _trade_off(candidates, n, weight, is_log, relevance, position, True)
+                    else:
+                        best = _trade_off(candidates, n, weight, is_log, relevance, position, False)
                     pick = picks[user, one, position] = _earliest_best(candidates.value, n, best)
                     resumes_at[one] = position + 1
                     branch[one] = 1 + (leader * length + position) * n + pick
@@ -236,21 +260,54 @@ def _select_for_user(
             pick = picks[user, leader, position]
             relevance += candidates.score[pick]
             candidates.barrier[pick] = -np.inf
-            whole += _append(problem, problem.start[user] + pick, position, slots)
+            whole += _append(problem, problem.start[user] + pick, candidates.discount[position], slots)
 
 
 @inner
-def _clear(slots: _Slots, candidates: _Candidates, n_slots: int, n: int) -> None:
+def _list_free_positions(problem: Problem, user: int, discount: Array) -> int:
+    """Count the positions that no held candidate takes, and note the weight of each."""
+    first, n_free = problem.start[user], 0
+    for position in range(min(problem.start[user + 1] - first, len(discount))):
+        discount[n_free] = problem.position_weight[position]
+        n_free += not problem.is_held[first + position]
+    return n_free
+
+
+@inner
+def _insert_held(problem: Problem, user: int, picks: Array) -> None:
+    first = problem.start[user]
+    length = min(problem.start[user + 1] - first, picks.shape[2])
+    for position in range(length):
+        if problem.is_held[first + position]:
+            for one in range(picks.shape[1]):
+                for later in range(length - 1, position, -1):
+                    picks[user, one, later] = picks[user, one, later - 1]
+                picks[user, one, position] = position
+
+
+@inner
+def _has_large_scores(candidates: _Candidates, n: int) -> bool:
+    largest = 0.0
+    for candidate in range(n):
+        largest = larger(largest, larger(abs(candidates.score[candidate]), abs(candidates.bias[candidate])))
+    return largest > _LARGE_SCORE
+
+
+@inner
+def _clear(problem: Problem, user: int, slots: _Slots, candidates: _Candidates, n_slots: int) -> None:
+    first, n = np.uint64(problem.start[user]), problem.start[user + 1] - problem.start[user]
     for slot in range(padded(n_slots)):
         slots.part[slot] = slots.whole[slot] = 0.0
-    for candidate in range(padded(n)):
-        candidates.barrier[candidate] = 0.0 if candidate < n else -np.inf
+    for candidate in range(n):
+        candidates.barrier[candidate] = -np.inf if problem.is_held[first + np.uint64(candidate)] else 0.0
+    for candidate in range(n, padded(n)):
+        candidates.barrier[candidate] = -np.inf
 
 
 @inner
-def _append(problem: Problem, at: int, position: int, slots: _Slots) -> float:
+def _append(problem: Problem, at: int, discount: float, slots: _Slots) -> float:
     """Add an item to the list; return the weight that it adds below the line of every class."""
-    weight = problem.weight[at] * problem.position_weight[position]
+    weight = problem.weight[at] * discount
     for entry in _entries_of(problem, at):
         g, part = np.uint32(problem.class_index[entry]), weight * problem.class_share[entry]
         first, end = np.uint64(slots.start[g]), np.uint64(slots.start[g + 1])
@@ -267,14 +324,13 @@ def _refresh(
     user: int,
     slots: _Slots,
     n_slots: int,
-    position: int,
+    discount: float,
     latest: int,
     whole: float,
     divergence: tuple[int, int],
 ) -> None:
-    """Bring the terms up to date. `latest` is the one pick since they last were, if there is just one."""
-    discount = problem.position_weight[position]
-    if problem.per_class and latest != NO_PICK and discount == problem.position_weight[position - 1]:
+    """Bring the terms up to date. `latest` is the pick since they last were, if nothing else has changed."""
+    if problem.per_class and latest != NO_PICK:
         for entry in _entries_of(problem, problem.start[user] + latest):  # no other class has moved
             g = np.uint32(problem.class_index[entry])
             _update_terms(slots, slots.start[g], slots.start[g + 1], whole, discount, divergence)
@@ -319,21 +375,28 @@ def _evaluate(
     call(divergence[1], candidates.total, candidates.total, candidates.divergence, padded(n))
 
 
-@inner
+@strict_inner
 def _trade_off(
-    candidates: _Candidates, n: int, weight: float, logarithmic: bool, relevance: float, position: int
+    candidates: _Candidates,
+    n: int,
+    weight: float,
+    logarithmic: bool,
+    relevance: float,
+    position: int,
+    portable: bool,
 ) -> float:
     """LIN = (1 − λ)·Σ score − λ·F, and LOG = sign(LIN)·log₂(|LIN| + 1) + Σ bias/(0.01 + |L|).
 
     The bias of the items already listed is the same for every candidate, so it is left out.
-    Returns the highest value.
+    If `portable`, every processor rounds alike. Returns the highest value.
     """
-    per_item = 1 / (BIAS_DAMPING + position + 1)
+    damped_length = position + (BIAS_DAMPING + 1)
     best = -np.inf
     for at in range(padded(n)):
-        value = (1 - weight) * (relevance + candidates.score[at]) - weight * candidates.divergence[at]
+        penalty = weight * candidates.divergence[at]
+        value = multiply_add(1 - weight, relevance + candidates.score[at], -penalty, portable)
         if logarithmic:
-            value = np.copysign(log2(abs(value) + 1), value) + candidates.bias[at] * per_item
+            value = np.copysign(log2(abs(value) + 1, portable), value) + candidates.bias[at] / damped_length
         candidates.value[at] = value = value + candidates.barrier[at]
         best = larger(best, value)
     return best

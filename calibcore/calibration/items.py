@@ -1,6 +1,8 @@
 """What calibration knows about items, all of it from one training set: classes and biases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +20,15 @@ class Items:
     classes: Ragged  # a row per item; values are p(g|i)
     mean: float  # μ
     bias: Array  # b_i
+
+    @cached_property
+    def lacks_class(self) -> Array:
+        return self.classes.lengths == 0
+
+    def with_unknown(self, count: int) -> Self:
+        """With `count` more items, of which nothing is known: they have no class and no bias."""
+        start = np.pad(self.classes.start, (0, count), mode="edge")
+        return replace(self, classes=replace(self.classes, start=start), bias=np.pad(self.bias, (0, count)))
 
 
 def classes_in_use(names: tuple[str, ...], classes: Ragged, is_used: Array) -> tuple[tuple[str, ...], Ragged]:

@@ -10,9 +10,9 @@ from calibcore.calibration.distributions import PositionWeights, distributions, 
 from calibcore.calibration.divergences import Divergence
 from calibcore.calibration.greedy import NO_PICK, Problem, select
 from calibcore.calibration.items import Items
+from calibcore.calibration.relevance import Relevance, relevance_of
 from calibcore.calibration.weights import weights_per_user
 from calibcore.ragged import Array, Ragged
-from calibcore.recommenders.candidates import scaled_to_unit
 
 TRADEOFFS = {"LIN": False, "LOG": True}  # whether it is logarithmic
 _NO_TRACE = np.empty((0, 2, 0))
@@ -31,15 +31,22 @@ class Rules:
     """The settings that shape every list of a run."""
 
     list_size: int
+    depth: int  # λ holds only at this number of candidates
     per_class: bool
-    scale_scores: bool
+    relevance: Relevance
     weigh_by_score: bool
     position_weights: PositionWeights
+    holds_unclassed: bool  # a candidate without a class keeps its uncalibrated position
+
+    @property
+    def weighs_raw_scores(self) -> bool:
+        """Whether an item whose score is not positive has no weight in q."""
+        return self.weigh_by_score and self.relevance == "as given"
 
 
 def pose(profiles: Ragged, candidates: Ragged, items: Items, rules: Rules) -> Problem:
     """`profiles` holds weighted histories, and `candidates` scores in candidate order, a row per user."""
-    score = scaled_to_unit(candidates.start, candidates.value) if rules.scale_scores else candidates.value
+    score = relevance_of(candidates, rules.relevance, rules.depth)
     return Problem(
         distributions(profiles, items.classes, len(items.class_names), rules.per_class),
         candidates.start,
@@ -47,6 +54,7 @@ def pose(profiles: Ragged, candidates: Ragged, items: Items, rules: Rules) -> Pr
         score,
         np.maximum(score, 0.0) if rules.weigh_by_score else np.ones(len(score)),
         score - items.mean - items.bias[candidates.index],
+        items.lacks_class[candidates.index] if rules.holds_unclassed else np.zeros(len(score), dtype=bool),
         *items.classes.arrays,
         position_weights(rules.position_weights, rules.list_size),
         rules.per_class,

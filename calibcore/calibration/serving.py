@@ -1,8 +1,9 @@
 """What a deployed re-ranker must know of the run it came from, and the JSON file that carries it."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from calibcore.datasets.model import Feedback, equal_shares
 from calibcore.errors import InputError
 from calibcore.ragged import Ragged
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -24,12 +25,14 @@ class Serving:
     recommender: str
     calibration: Calibration
     rules: Rules
-    depth: int  # λ holds only at this number of candidates
     calibrate_on: Literal["genres", "popularity"]
     feedback: Feedback
     log_counts: bool
     min_rating: float
+    repeats: Literal["never", "allow"]
     bar_disliked: bool
+    drop_unknown: bool  # a candidate that is not among the items is never listed
+    round_scores: bool  # as the run rounds estimates of ratings
     profile_weights: ProfileWeights
     half_life_days: float
     scores: Literal["as given", "clipped", "stretched"]  # the last two: onto `rating_range`
@@ -63,12 +66,23 @@ def to_json(serving: Serving, item_ids: pd.Index, items: Items) -> str:
     ).model_dump_json()
 
 
+def _from_format_1(stored: dict[str, Any]) -> str:
+    """Version 0.1.0 let an item without a class compete for a position, and take up weight in q."""
+    settings, rules = stored["settings"], stored["settings"]["rules"]
+    rules["relevance"] = "scaled" if rules.pop("scale_scores") else "as given"
+    rules |= {"depth": settings.pop("depth"), "holds_unclassed": False}
+    settings |= {"repeats": "never", "drop_unknown": False, "round_scores": False}
+    return json.dumps(stored)
+
+
 def read_json(path: Path) -> tuple[Serving, pd.Index, Items]:
     data, not_ours = path.read_bytes(), f"{path.name} is not a calibrator's file, or it is damaged"
     try:
         if (number := _Versioned.model_validate_json(data).format) > FORMAT:
             raise InputError(f"{path.name} has format {number}, from a newer calibcore. Upgrade to read it.")
-        file = _File.model_validate_json(data)
+        file = _File.model_validate_json(data if number == FORMAT else _from_format_1(json.loads(data)))
+    except (KeyError, TypeError, AttributeError):
+        raise InputError(f"{not_ours}: some of its settings are missing.") from None
     except ValidationError as error:
         raise InputError(f"{not_ours}: {error.errors()[0]['msg']}.") from None
     classes, settings = [g for row in file.classes for g in row], file.settings
@@ -80,7 +94,7 @@ def read_json(path: Path) -> tuple[Serving, pd.Index, Items]:
         len(set(file.items)) == len(file.items) == len(file.classes) == len(file.biases)
         and all(0 <= g < len(file.class_names) for g in classes)
         and settings.calibration.tradeoff in TRADEOFFS
-        and 1 <= settings.rules.list_size <= settings.depth <= np.iinfo(np.int16).max
+        and 1 <= settings.rules.list_size <= settings.rules.depth <= np.iinfo(np.int16).max
     ):
         raise InputError(f"{not_ours}: its parts contradict each other.")
     table = equal_shares(Ragged.from_lengths([len(row) for row in file.classes], np.array(classes)))

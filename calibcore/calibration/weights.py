@@ -22,13 +22,13 @@ DEFAULT_WEIGHTS = (*(str(tenth / 10) for tenth in range(11)), *PERSONAL_WEIGHTS)
 
 
 def weight_name(weight: float | str) -> str:
-    """The one spelling of a weight: `0.0`, `0.05`, `VAR`."""
+    """The one spelling of a weight: `0.0`, `0.05`, `VAR`. Twelve decimals leave out arithmetic's noise."""
     text = str(weight).strip().upper()
     if text in PERSONAL_WEIGHTS:
         return text
     try:
-        if 0 <= float(text) <= 1:
-            return np.format_float_positional(abs(float(text)), trim="0")
+        if 0 <= (number := round(float(text), 12)) <= 1:
+            return np.format_float_positional(abs(number), trim="0")
     except ValueError:
         pass
     raise ValueError(f"a weight is a number from 0 to 1, {' or '.join(PERSONAL_WEIGHTS)}, not {weight!r}")

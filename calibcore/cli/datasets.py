@@ -80,7 +80,7 @@ def _describe(info: "DatasetInfo") -> None:
 
 
 def _remove(args: argparse.Namespace) -> None:
-    from calibcore.datasets import library
+    from calibcore.runs.removing import remove_dataset
 
-    library.remove(args.name)
+    remove_dataset(args.name)
     print(f"Removed {args.name}.")

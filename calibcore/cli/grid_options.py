@@ -17,9 +17,16 @@ _SPLITTING = {
     "min_rating": ("X", "the rating cut; 0 turns a filter off (default: what fits the dataset)"),
     "min_user": ("N", "keep users with at least N rows"),
     "min_item": ("N", "keep items with at least N rows"),
-    "split_by": ("HOW", "random (default) or time"),
+    "min_hit": ("X", "the lowest test rating that is a hit, where there is no rating cut"),
+    "repeats": ("HOW", "never (default), or allow: items that a user has seen are candidates and hits"),
+    "split_by": (
+        "HOW",
+        "random (default); date, one cut-off for all users; or time, each user's own latest rows, so that "
+        "training sees other users' future",
+    ),
+    "split_date": ("DATE", "the cut-off, such as 2024-01-31 (default: where the test share begins)"),
     "splits": ("N", "the number of random splits (default 3)"),
-    "test_share": ("X", "of each user's rows (default 0.3)"),
+    "test_share": ("X", "of each user's rows, or by date of all rows (default 0.3)"),
     "seed": ("N", "default 0"),
 }
 _SYSTEMS = {
@@ -48,6 +55,13 @@ def add_grid_options(parser: argparse.ArgumentParser, with_systems: bool) -> Non
         group = parser.add_argument_group(title)
         for name, (placeholder, meaning) in options.items():
             group.add_argument(f"--{name.replace('_', '-')}", metavar=placeholder, help=meaning)
+    group.add_argument(
+        "--method",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change one of the preset's settings, such as scores=scaled; repeatable",
+    )
     add_source_options(parser)
 
 
@@ -57,6 +71,7 @@ def grid_from(args: argparse.Namespace) -> "Grid":
     from calibcore.runs.studies import grid_of
 
     grid = grid_of(args.grid or None, {name: getattr(args, name, None) for name in _SPLITTING | _SYSTEMS})
+    grid = grid.changed(method=dict(change.partition("=")[::2] for change in args.method))
     if source := source_from(args):
         if args.dataset:
             raise InputError("Give either --dataset or --ratings, not both.")

@@ -68,21 +68,20 @@ def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
+    from calibcore.reports import caveats
     from calibcore.reports.exports import export
-    from calibcore.runs.folder import find_folder
+    from calibcore.runs.finding import find_folder
     from calibcore.runs.results import Results
     from calibcore.runs.tables import Narrowing, batches
     from calibcore.runs.writing import write_csv
 
     results, narrowing = Results(find_folder(args.name)), Narrowing(subset_from(args), args.split, args.user)
+    for caveat in caveats.opening(results) if len(results.means) else ():
+        print(f"calibcore: {caveat}", file=sys.stderr)
     if args.output:
         export(results, args.table, narrowing, args.output)
     else:
         write_csv(batches(results, args.table, narrowing), sys.stdout.buffer)
-    if not results.is_complete:
-        print(f"calibcore: {args.name} is unfinished, so this table is partial.", file=sys.stderr)
-    for name, why in results.failures.items():
-        print(f"calibcore: {name} failed and is left out: {why}", file=sys.stderr)
 
 
 def _rank(args: argparse.Namespace) -> None:

@@ -1,10 +1,15 @@
 """`calibcore run`, `split` and `runs`."""
 
 import argparse
+import shlex
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from calibcore.cli.grid_options import add_grid_options, grid_from
+from calibcore.errors import InputError
+
+if TYPE_CHECKING:
+    from calibcore.runs.results import Results
 
 
 def register(commands: Any) -> None:
@@ -18,6 +23,11 @@ def register(commands: Any) -> None:
         metavar="FILE",
         help="user, item, score from your own model; repeatable; needs --test or `calibcore split`'s splits",
     )
+    run.add_argument(
+        "--hand-out",
+        metavar="NAME",
+        help="the name, folder or zip of the splits that your model was trained on; it sets the run's splits",
+    )
     _add_execution_options(run)
     add_grid_options(run, with_systems=True)
     run.set_defaults(handler=_run)
@@ -26,13 +36,14 @@ def register(commands: Any) -> None:
     split.add_argument(
         "--output", type=Path, default=Path("splits"), metavar="FOLDER", help="default: splits"
     )
+    split.add_argument("--name", help="of this hand-out (default: after the dataset and the seed)")
     add_grid_options(split, with_systems=False)
     split.set_defaults(handler=_split)
 
-    actions = commands.add_parser("runs", help="list, resume, cancel, rename, remove or add runs")
+    actions = commands.add_parser("runs", help="list, resume, cancel, rename, recover, remove or add runs")
     actions = actions.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="every run, its state and its file").set_defaults(handler=_list)
-    for action in ("resume", "cancel", "rename", "remove"):
+    for action in ("resume", "cancel", "rename", "recover", "remove"):
         parser = actions.add_parser(action, help=f"{action} a run")
         parser.add_argument("name", metavar="NAME")
         parser.set_defaults(handler=_act)
@@ -54,71 +65,83 @@ def _add_execution_options(parser: argparse.ArgumentParser) -> None:
 def _run(args: argparse.Namespace) -> None:
     from calibcore import api
 
-    api.run(
-        args.name, grid_from(args), candidates=args.candidates, workers=args.workers, scheduler=args.scheduler
-    )
-    _summarise(args.name)
+    options = {name: getattr(args, name) for name in ("candidates", "hand_out", "workers", "scheduler")}
+    _summarise(api.run(args.name, grid_from(args), **options)._results)
 
 
-def _summarise(name: str) -> None:
-    from calibcore.reports import sentences
+def _summarise(results: "Results") -> None:
+    from calibcore.reports import caveats, sentences
     from calibcore.runs.deploying import deploy
-    from calibcore.runs.folder import find_folder
-    from calibcore.runs.results import Results
 
-    results = Results(find_folder(name))
     ranking, deployment, names = results.ranking(), deploy(results), sentences.names_of(results)
     paragraphs = [
+        "\n".join(caveats.opening(results)),
         f"Winner: {sentences.winner_name(ranking, names)}\n{sentences.winner(ranking, names)}",
         sentences.against_popularity(results, ranking),
         sentences.deployment(deployment, names),
-        "\n".join([f"{sentences.users_measured(results)}.", *sentences.footnotes(results)]),
+        "\n".join([caveats.summary(results), *caveats.details(results)]),
         f"Stored in {results.folder.file}",
     ]
     print(*filter(None, paragraphs), sep="\n\n")
 
 
 def _split(args: argparse.Namespace) -> None:
-    from calibcore.runs.own_candidates import write_splits
+    from calibcore.runs.handing_out import write_splits
 
-    print(*write_splits(grid_from(args), args.output), sep="\n")
+    paths, hand_out = write_splits(grid_from(args), args.output, args.name)
+    print(*paths, sep="\n")
     print(
         "Train on each train file, leave out the pairs in its exclude file, and write user, item, score, "
-        "split.\nThen give that file to `calibcore run --candidates FILE` with the same data and split "
-        "options."
+        "split."
     )
+    if hand_out:
+        print(f"Then run `calibcore run --candidates FILE --hand-out {shlex.quote(hand_out.name)}`.")
 
 
 def _list(_: argparse.Namespace) -> None:
+    from calibcore.runs.finding import damaged_runs
     from calibcore.runs.folder import all_folders
 
-    folders = all_folders()
-    for folder in folders:
+    rows = []
+    for folder in all_folders():
         status = folder.status()
         detail = folder.file if status.state == "finished" else f"{status.progress.share:.0%} {status.error}"
-        print(f"{folder.name:<{max(len(one.name) for one in folders)}}  {status.state:<11}  {detail}")
-    if not folders:
+        rows.append((folder.name, str(status.state), detail))
+    for run in damaged_runs():
+        remedy = "Recover or remove it." if run.is_recoverable else "Remove it."
+        rows.append((run.name, "damaged", f"{run.problem} {remedy}"))
+    width = max((len(name) for name, _, _ in rows), default=0)
+    for name, state, detail in rows:
+        print(f"{name:<{width}}  {state:<11}  {detail}")
+    if not rows:
         print("There are no runs yet. Start one with: calibcore run --name first")
 
 
 def _act(args: argparse.Namespace) -> None:
-    from calibcore.runs.folder import find_folder
+    from calibcore.runs.finding import find_damaged, find_folder
+    from calibcore.runs.folder import named
+    from calibcore.runs.removing import remove_run
 
-    folder = find_folder(args.name)
     if args.action == "resume":
         from calibcore import api
+        from calibcore.runs.results import Results
 
-        api.resume(folder, workers=args.workers, scheduler=args.scheduler)
-        _summarise(args.name)
+        _summarise(
+            Results(api.resume(find_folder(args.name), workers=args.workers, scheduler=args.scheduler))
+        )
     elif args.action == "rename":
-        folder.rename(args.new_name)
+        find_folder(args.name).rename(args.new_name)
     elif args.action == "cancel":
-        folder.cancel()
+        find_folder(args.name).cancel()
+    elif args.action == "remove":
+        remove_run(named(args.name) or find_damaged(args.name) or find_folder(args.name))
+    elif damaged := find_damaged(args.name):
+        print(f"Recovered {damaged.recover().name}.")
     else:
-        folder.delete()
+        raise InputError(f"The run {find_folder(args.name).name} is not damaged.")
 
 
 def _add(args: argparse.Namespace) -> None:
     from calibcore.runs.starting import add_run_file
 
-    print(f"Added {add_run_file(args.file, args.name).name}.")
+    print(f"It is in the workspace as {add_run_file(args.file, args.name).name}.")

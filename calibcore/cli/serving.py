@@ -43,18 +43,18 @@ def register(commands: Any) -> None:
 
 def _deploy(args: argparse.Namespace) -> None:
     from calibcore.evaluation.deployment import Constraint
-    from calibcore.reports import sentences
+    from calibcore.reports import caveats, sentences
     from calibcore.runs.deploying import deploy
-    from calibcore.runs.folder import find_folder
+    from calibcore.runs.finding import find_folder
     from calibcore.runs.results import Results
     from calibcore.runs.shipping import calibrator_of
 
     results = Results(find_folder(args.name))
     max_loss = results.grid.max_loss if args.max_loss is None else args.max_loss
-    deployment = deploy(results, Constraint(args.metric, max_loss, args.min_gain), subset_from(args))
-    print(
-        sentences.deployment(deployment, sentences.names_of(results)), *sentences.caveats(results), sep="\n"
-    )
+    deployment = deploy(
+        results, Constraint(args.metric, max_loss, args.min_gain), subset_from(args)
+    ).offered()
+    print(*caveats.opening(results), sentences.deployment(deployment, sentences.names_of(results)), sep="\n")
     if args.output:
         calibrator_of(results, deployment.configuration).save(args.output)
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 FILES = {
     "ratings": "ratings, plays or clicks; or a publisher's archive",
     "items": "the items and their genres, unless the ratings file holds them",
-    "test": "your own test set: --ratings is then the training set, and nothing is filtered",
+    "test": "your own test set: --ratings is then the training set, and only --min-rating filters",
     "users": "users' attributes, such as age or country",
     "tracks": "the Taste Profile's unique_tracks.txt",
 }

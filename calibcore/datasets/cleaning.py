@@ -1,7 +1,5 @@
 """From rows as they were read to a Dataset: dense ids, no gaps, no duplicates, and a count of what went."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
@@ -9,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from calibcore.datasets.defaults import fitting_filters
+from calibcore.datasets.fingerprint import fingerprinted
 from calibcore.datasets.model import Dataset, DatasetInfo, Feedback, Filters, Rows, Step, equal_shares
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
@@ -50,25 +49,48 @@ def in_id_order(ids: pd.Index) -> pd.Index:
 
 
 def clean(name: str, raw: Raw) -> Dataset:
-    item_ids = in_id_order(pd.Index(raw.memberships["item"].unique()))
-    class_names, item_classes = _classes(raw.memberships, item_ids)
     logs = [raw.ratings] if raw.test is None else [raw.ratings, raw.test]
-    usable, steps = _usable_rows(logs, item_ids, raw.feedback)
-    users = [log.user.categories[_present(log.user, keep)] for log, keep in zip(logs, usable, strict=True)]
-    user_ids = in_id_order(users[0].append(users[1:]).unique())
-    parts = [
-        _merged(log, keep, user_ids, item_ids, raw.feedback) for log, keep in zip(logs, usable, strict=True)
-    ]
-    merging = "Latest of duplicates kept" if raw.feedback == "ratings" else "Duplicates added up"
-    steps.append(replace(steps[-1], label=merging, rows=sum(map(len, parts))))
-    ratings, test = parts[0], parts[1] if raw.test else None
+    usable, steps = _usable_rows(logs, raw.feedback)
+    classed = pd.Index(raw.memberships["item"].unique())
+    for log in logs:
+        _check_ids_match(log, classed)
+    user_ids = in_id_order(_distinct([log.user for log in logs], usable))
+    rated = _distinct([log.item for log in logs], usable)
+    item_ids = in_id_order(classed.append([raw.titles.index, rated]).unique())
+    class_names, item_classes = _classes(raw.memberships, item_ids)
+
+    adds_up = raw.feedback != "ratings"
+    events = _numbered(raw.ratings, usable[0], user_ids, item_ids, raw.feedback)
+    ratings = events.merged(adds_up)
+    test = None
+    if raw.test:
+        test = _numbered(raw.test, usable[1], user_ids, item_ids, raw.feedback).merged(adds_up)
+    merging = "Duplicates added up" if adds_up else "Latest of duplicates kept"
+    steps.append(replace(steps[-1], label=merging, rows=len(ratings) + len(test or ())))
+
     filters = Filters(0, 0, 0) if raw.test else raw.filters or fitting_filters(ratings, raw.feedback)
-    has_times = ratings.time is not None and bool(np.ptp(ratings.time))
-    info = DatasetInfo(name, "", raw.feedback, filters, tuple(steps), has_times, bool(raw.test), raw.notes)
-    titles = pd.Index(raw.titles.reindex(item_ids).fillna(item_ids.to_series()), dtype="str").rename(None)
-    attributes = raw.user_attributes.reindex(user_ids).fillna("").reset_index(drop=True)
-    dataset = Dataset(info, user_ids, item_ids, titles, class_names, item_classes, ratings, test, attributes)
-    return replace(dataset, info=replace(info, fingerprint=_fingerprint(dataset)))
+    has_times = events.time is not None and bool(np.ptp(events.time))
+    notes = (*raw.notes, *_unclassed_note(ratings, item_classes))
+    dataset = Dataset(
+        DatasetInfo(name, "", raw.feedback, filters, tuple(steps), has_times, bool(raw.test), notes),
+        user_ids,
+        item_ids,
+        pd.Index(raw.titles.reindex(item_ids).fillna(item_ids.to_series()), dtype="str").rename(None),
+        class_names,
+        item_classes,
+        ratings,
+        test,
+        raw.user_attributes.reindex(user_ids).fillna("").reset_index(drop=True),
+        events if has_times and len(events) > len(ratings) and not raw.test else None,
+    )
+    return fingerprinted(dataset)
+
+
+def _unclassed_note(ratings: Rows, item_classes: Ragged) -> list[str]:
+    counts = np.bincount(ratings.item, minlength=len(item_classes))[item_classes.lengths == 0]
+    if not counts.any():
+        return []
+    return [f"Items without a class are kept: {np.count_nonzero(counts):,}, with {counts.sum():,} rows."]
 
 
 def _classes(memberships: pd.DataFrame, item_ids: pd.Index) -> tuple[tuple[str, ...], Ragged]:
@@ -87,12 +109,11 @@ def _classes(memberships: pd.DataFrame, item_ids: pd.Index) -> tuple[tuple[str, 
     return tuple(spellings[key] for key in keys), equal_shares(table)
 
 
-def _usable_rows(logs: list[Log], item_ids: pd.Index, feedback: Feedback) -> tuple[list[Array], list[Step]]:
+def _usable_rows(logs: list[Log], feedback: Feedback) -> tuple[list[Array], list[Step]]:
     tests = {
         "Rows read": lambda log: np.ones(len(log.rating), dtype=bool),
         "Rows with no missing field": _is_complete,
         **({} if feedback == "ratings" else {"Counts above 0": lambda log: log.rating > 0}),
-        "Items with a class": lambda log: positions_in(log.item, item_ids) >= 0,
     }
     usable: list[Array] = [np.ones(len(log.rating), dtype=bool) for log in logs]
     steps: list[Step] = []
@@ -100,25 +121,27 @@ def _usable_rows(logs: list[Log], item_ids: pd.Index, feedback: Feedback) -> tup
         for log, keep in zip(logs, usable, strict=True):
             keep &= test(log)
             if not keep.any():
-                raise InputError(_nothing_left(log, label, item_ids))
+                raise InputError(
+                    f"{log.origin}: no row is left at the step “{label}”. Check the file and the choice of "
+                    "columns."
+                )
         n_rows = int(sum(map(np.count_nonzero, usable)))
         if steps and n_rows == steps[-1].rows:
             steps.append(replace(steps[-1], label=label))
         else:
-            n_users = _distinct([log.user for log in logs], usable)
-            steps.append(Step(label, n_users, _distinct([log.item for log in logs], usable), n_rows))
+            users = _distinct([log.user for log in logs], usable)
+            items = _distinct([log.item for log in logs], usable)
+            steps.append(Step(label, len(users), len(items), n_rows))
     return usable, steps
 
 
-def _nothing_left(log: Log, label: str, item_ids: pd.Index) -> str:
-    if label != "Items with a class":
-        return (
-            f"{log.origin}: no row is left at the step “{label}”. Check the file and the choice of columns."
+def _check_ids_match(log: Log, classed: pd.Index) -> None:
+    if not log.item.categories.isin(classed).any():
+        raise InputError(
+            f"{log.origin}: none of its items ({', '.join(log.item.categories[:3])}, …) is among the items "
+            f"with a class ({', '.join(classed[:3])}, …). Choose item columns that hold the same ids in both "
+            "files."
         )
-    return (
-        f"{log.origin}: none of its items ({', '.join(log.item.categories[:3])}, …) is among the items with "
-        f"a class ({', '.join(item_ids[:3])}, …). Choose item columns that hold the same ids in both files."
-    )
 
 
 def _is_complete(log: Log) -> Array:
@@ -132,9 +155,9 @@ def _present(ids: pd.Categorical, keep: Array) -> Array:
     return present[:-1]
 
 
-def _distinct(columns: list[pd.Categorical], usable: list[Array]) -> int:
+def _distinct(columns: list[pd.Categorical], usable: list[Array]) -> pd.Index:
     names = [ids.categories[_present(ids, keep)] for ids, keep in zip(columns, usable, strict=True)]
-    return int(names[0].append(names[1:]).nunique())
+    return names[0].append(names[1:]).unique()
 
 
 def positions_in(ids: pd.Categorical, known: pd.Index) -> Array:
@@ -142,47 +165,25 @@ def positions_in(ids: pd.Categorical, known: pd.Index) -> Array:
     return np.append(known.get_indexer(ids.categories), -1).astype(np.int32)[ids.codes]
 
 
-def _merged(log: Log, keep: Array, user_ids: pd.Index, item_ids: pd.Index, feedback: Feedback) -> Rows:
+def _numbered(log: Log, keep: Array, user_ids: pd.Index, item_ids: pd.Index, feedback: Feedback) -> Rows:
     users, items = positions_in(log.user, user_ids)[keep], positions_in(log.item, item_ids)[keep]
     rating = np.ones(len(users)) if feedback == "clicks" else log.rating[keep]
-    return merge_duplicates(
-        users, items, rating, None if log.time is None else log.time[keep], feedback != "ratings"
-    )
+    return sorted_rows(users, items, rating, None if log.time is None else log.time[keep], feedback)
 
 
-def merge_duplicates(user: Array, item: Array, rating: Array, time: Array | None, add_up: bool) -> Rows:
-    """One row for each user and item: the latest rating, or the sum of the counts at their latest time."""
+def sorted_rows(user: Array, item: Array, rating: Array, time: Array | None, feedback: Feedback) -> Rows:
+    """Duplicates at one time go by size if they are counts. Ratings keep their order, so the last stands."""
     pair = user.astype(np.int64) << 32 | item
     order = np.argsort(pair)
     pair.sort()
     is_last = np.ones(len(pair), dtype=bool)
     is_last[:-1] = pair[1:] != pair[:-1]
-    is_first = np.roll(is_last, 1)
-    # Only duplicates need the slower sort by time and line.
-    repeated = np.flatnonzero(~(is_first & is_last))
+    # Only duplicates need the slower sort by several keys.
+    repeated = np.flatnonzero(~(np.roll(is_last, 1) & is_last))
     lines = order[repeated]
-    order[repeated] = lines[np.lexsort((lines, lines if time is None else time[lines], pair[repeated]))]
-    rating = np.add.reduceat(rating[order], np.flatnonzero(is_first)) if add_up else rating[order[is_last]]
-    pair = pair[is_last]
-    return Rows(
-        (pair >> 32).astype(np.int32),
-        pair.astype(np.int32),
-        rating,
-        None if time is None else time[order[is_last]],
-    )
-
-
-def _fingerprint(dataset: Dataset) -> str:
-    texts = [
-        dataset.info.feedback,
-        *(index.tolist() for index in (dataset.user_ids, dataset.item_ids, dataset.titles)),
-        [name.casefold() for name in dataset.class_names],
-        dataset.user_attributes.to_dict("list"),
-    ]
-    digest = hashlib.sha256(json.dumps(texts, sort_keys=True).encode())
-    arrays: list[Array | None] = [dataset.item_classes.start, dataset.item_classes.index]
-    for rows in filter(None, (dataset.ratings, dataset.test)):
-        arrays += [np.array([len(rows)]), rows.user, rows.item, rows.rating, rows.time]
-    for array in arrays:
-        digest.update(b"" if array is None else array.data)
-    return digest.hexdigest()[:32]
+    tie_break = lines if feedback == "ratings" else rating[lines]
+    times = [] if time is None else [time[lines]]
+    order[repeated] = lines[np.lexsort((tie_break, *times, pair[repeated]))]
+    user, item = (pair >> 32).astype(np.int32), pair.astype(np.int32)
+    del pair  # the largest datasets peak here
+    return Rows(user, item, rating[order], None if time is None else time[order])

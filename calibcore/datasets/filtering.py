@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from calibcore.datasets.model import Filters, Rows, Step
+from calibcore.datasets.model import Dataset, Filters, Rows, Step
 from calibcore.ragged import Array
 
 
@@ -29,13 +29,16 @@ def kept_rows(rows: Rows, filters: Filters) -> Array:
     return masks[-1] if masks else np.ones(len(rows), dtype=bool)
 
 
-def filter_steps(rows: Rows, filters: Filters) -> list[Step]:
-    """What is left after each filter that is on."""
-    return [
-        Step(label, _distinct(rows.user[keep]), _distinct(rows.item[keep]), int(keep.sum()))
-        for label, keep in _stages(rows, filters)
-    ]
+def filter_steps(dataset: Dataset, filters: Filters) -> list[Step]:
+    """What is left after each filter that is on, of the ratings and any test set together."""
+    rows, test = dataset.ratings, dataset.test
+    if test:
+        columns = (np.append(getattr(rows, name), getattr(test, name)) for name in ("user", "item", "rating"))
+        rows = Rows(*columns, time=None)  # type: ignore[misc]
+    return [step_of(label, rows.user[keep], rows.item[keep]) for label, keep in _stages(rows, filters)]
 
 
-def _distinct(ids: Array) -> int:
-    return int(np.count_nonzero(np.bincount(ids)))
+def step_of(label: str, users: Array, items: Array) -> Step:
+    """From the user and the item of each row that is left."""
+    n_users, n_items = (int(np.count_nonzero(np.bincount(ids))) for ids in (users, items))
+    return Step(label, n_users, n_items, len(users))

@@ -1,9 +1,10 @@
 """A cleaned dataset. Ids are text here, and positions in `user_ids` and `item_ids` everywhere else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Self
 
+import numpy as np
 import pandas as pd
 
 from calibcore.ragged import Array, Ragged
@@ -13,7 +14,7 @@ Feedback = Literal["ratings", "plays", "clicks"]
 
 @dataclass(frozen=True)
 class Rows:
-    """Interactions, one for each user and item, sorted by user and then item."""
+    """Interactions, sorted by user, item and time. Only a dataset's `events` have a pair more than once."""
 
     user: Array  # int32
     item: Array  # int32
@@ -26,6 +27,27 @@ class Rows:
     def where(self, keep: Array) -> Self:
         time = None if self.time is None else self.time[keep]
         return type(self)(self.user[keep], self.item[keep], self.rating[keep], time)
+
+    @property
+    def pairs(self) -> Array:
+        """A number for each row's user and item."""
+        return self.user.astype(np.int64) << 32 | self.item
+
+    def also_in(self, other: "Rows") -> Array:
+        """Mark the rows whose user and item `other` has too."""
+        mine, theirs = self.pairs, other.pairs
+        return np.append(theirs, -1)[np.searchsorted(theirs, mine)] == mine
+
+    def merged(self, add_up: bool) -> Self:
+        """One row for each user and item: the latest rating, or the sum of counts at their latest time."""
+        is_last = np.ones(len(self), dtype=bool)
+        is_last[:-1] = (self.user[1:] != self.user[:-1]) | (self.item[1:] != self.item[:-1])
+        if is_last.all():
+            return self
+        latest = self.where(is_last)
+        if not add_up:
+            return latest
+        return replace(latest, rating=np.add.reduceat(self.rating, np.flatnonzero(np.roll(is_last, 1))))
 
     def by_user(self, n_users: int) -> Ragged:
         return Ragged.from_sorted(self.user, self.item, self.rating, n_users)
@@ -78,10 +100,16 @@ class DatasetInfo:
 class Dataset:
     info: DatasetInfo
     user_ids: pd.Index  # text, in id order
-    item_ids: pd.Index  # text, in id order: every item that has a class, rated or not
+    item_ids: pd.Index  # text, in id order: every item that is listed or rated
     titles: pd.Index  # one per item; its id where it has no title
     class_names: tuple[str, ...]  # sorted
     item_classes: Ragged  # a row per item, ascending; each value is 1 / the item's number of classes
     ratings: Rows
     test: Rows | None  # the user's own test set; `ratings` is then the training set
     user_attributes: pd.DataFrame  # a row per user, a text column per attribute
+    events: Rows | None = None  # `ratings` before duplicates were merged, if it had any and they have times
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether a row holds a count."""
+        return self.info.feedback != "ratings"

@@ -10,13 +10,14 @@ import pandas as pd
 from calibcore.datasets import classes, mapping, publishers, values
 from calibcore.datasets.catalogue import CATALOGUE
 from calibcore.datasets.cleaning import Log, Raw
+from calibcore.datasets.defaults import rating_scale
 from calibcore.datasets.headers import is_count, key, named
 from calibcore.datasets.model import Feedback
 from calibcore.datasets.opening import open_table, open_tables, pick
 from calibcore.datasets.publishers import Tables
 from calibcore.datasets.side_files import attributes_in, open_users
 from calibcore.datasets.source import Options, Source
-from calibcore.datasets.tables import Table, from_frame
+from calibcore.datasets.tables import Column, Table, from_frame
 from calibcore.errors import InputError
 from calibcore.ragged import Array
 
@@ -159,6 +160,8 @@ def _read_log(
             column.refuse(
                 rating < 0, "is not a count. Correct it, or read the column as ratings (--feedback)."
             )
+        elif feedback != "clicks":
+            notes += _check_scale(column, rating, is_confirmed=feedback is not None)
     else:
         rating = np.ones(len(user))
     time = values.times(columns["time"], options.date_order) if "time" in columns else None
@@ -166,6 +169,18 @@ def _read_log(
         time = None
         notes.append(f"{table.name}: the column “{names['time']}” is empty, so the rows have no times.")
     return Log(table.name, user, item, rating + 0.0, time), notes  # adding 0 turns -0 into 0
+
+
+def _check_scale(column: Column, rating: Array, is_confirmed: bool) -> list[str]:
+    """A few values off the scale would change what the whole column is taken for, so they are named."""
+    scale = rating_scale(rating)
+    is_stray = rating > (scale or np.inf)
+    if not is_stray.any():
+        return []
+    problem = f"is above {scale}, unlike {np.count_nonzero(rating <= scale):,} other ratings."
+    if not is_confirmed:
+        column.refuse(is_stray, f"{problem} Correct it, or keep it and say what a row means (--feedback).")
+    return [f"{column.cell(int(is_stray.argmax()))} {problem} It is kept, and the scale is taken as {scale}."]
 
 
 def _feedback(column: str | None, rating: Array) -> tuple[Feedback, str]:

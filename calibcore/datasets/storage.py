@@ -11,7 +11,7 @@ from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Rows, Step
 from calibcore.errors import InputError
 from calibcore.ragged import Ragged
 
-FORMAT = 1
+FORMAT = 2  # format 1 has neither events nor items without a class
 INFO_FILE = "info.json"
 
 
@@ -22,7 +22,7 @@ def write(dataset: Dataset, folder: Path) -> None:
     pd.DataFrame({"id": dataset.item_ids, "title": dataset.titles}).to_parquet(folder / "items.parquet")
     pd.DataFrame({"name": dataset.class_names}).to_parquet(folder / "classes.parquet")
     dataset.user_attributes.to_parquet(folder / "attributes.parquet")
-    for part in ("item_classes", "ratings", "test"):
+    for part in ("item_classes", "ratings", "test", "events"):
         table = getattr(dataset, part)
         for column, array in ({} if table is None else vars(table)).items():
             if array is not None:
@@ -62,6 +62,7 @@ def read(folder: Path) -> Dataset:
             ratings=_read_rows(folder, "ratings"),
             test=_read_rows(folder, "test") if info.has_test else None,
             user_attributes=attributes.reindex(users.index),
+            events=_read_rows(folder, "events") if any(folder.glob("events.*")) else None,
         )
     except (ValueError, EOFError, FileNotFoundError) as error:
         raise _damaged(folder) from error

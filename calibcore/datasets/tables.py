@@ -35,13 +35,16 @@ class Column:
             row -= len(block)
         raise IndexError(row)
 
+    def cell(self, row: int) -> str:
+        """Where a cell is and what it holds, to begin a message with."""
+        text = str(self.values[row].as_py())[:60]
+        place = f"{self.table.name}, {self.table.unit} {self.line(row)}, column “{self.name}”"
+        return f"{place}: {f'“{text}”' if text else 'the empty cell'}"
+
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise for the first row that `wrong` marks, if there is one."""
         if wrong.any():
-            row = int(wrong.argmax())
-            cell = str(self.values[row].as_py())[:60]
-            place = f"{self.table.name}, {self.table.unit} {self.line(row)}, column “{self.name}”"
-            raise InputError(f"{place}: {f'“{cell}”' if cell else 'the empty cell'} {problem}")
+            raise InputError(f"{self.cell(int(wrong.argmax()))} {problem}")
 
 
 @dataclass(frozen=True)

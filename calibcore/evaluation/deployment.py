@@ -9,10 +9,12 @@ from calibcore.calibration.weights import PERSONAL_WEIGHTS, weight_name
 from calibcore.errors import InputError
 from calibcore.evaluation.bootstrap import critical_value
 from calibcore.evaluation.names import ACCURACY_METRICS, SYSTEM
+from calibcore.evaluation.paired import UNCHANGED
 from calibcore.evaluation.uncertainty import CONFIDENCE
 from calibcore.ragged import Array
 
 FEWEST_TO_CHOOSE_ON = 30
+LEAST_GAIN = 0.01  # of the uncalibrated miscalibration; less is not worth any loss
 _HOPELESS = 3  # standard errors short of the limit
 _REFINED_SYSTEMS = 6
 _FROM_ZERO = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7)  # the first steps away from λ = 0 cost the most
@@ -42,30 +44,53 @@ class Verdict:
 
     slack: Array  # the lower confidence bound of what is left before the limit
     objective: Array  # lower is better
+    is_useful: Array  # it has hits, and is better calibrated than the reference
 
     @property
     def best(self) -> int | None:
-        allowed = np.flatnonzero(self.slack >= 0)
+        allowed = np.flatnonzero((self.slack >= 0) & self.is_useful)
         return int(allowed[self.objective[allowed].argmin()]) if len(allowed) else None
 
 
 def judge(accuracy: Array, miscalibration: Array, reference: int, constraint: Constraint) -> Verdict:
     """Both arrays are (1 + replicates) × configurations. Without replicates, the means decide alone."""
+    before = miscalibration[:, [reference]]
     if constraint.min_gain is None:
         slack, objective = accuracy - (1 - constraint.max_loss) * accuracy[:, [reference]], miscalibration[0]
     else:
-        limit = miscalibration[:, [reference]] - constraint.min_gain * np.abs(miscalibration[:, [reference]])
-        slack, objective = limit - miscalibration, -accuracy[0]
-    bound = slack[0].copy()
-    if len(slack) > 1:
-        # Whichever passes by luck would be picked, so the bound must hold for all contenders at once.
-        deviations = slack[0] - slack[1:]
-        errors = deviations.std(axis=0)
-        contenders = deviations[:, slack[0] > -_HOPELESS * errors]
-        bound -= errors * max(critical_value(side * contenders, CONFIDENCE) for side in (-1, 1))
+        slack, objective = before - constraint.min_gain * np.abs(before) - miscalibration, -accuracy[0]
+    bound = _lower_bound(slack)
+    least_gain = min(LEAST_GAIN, constraint.min_gain or LEAST_GAIN) * np.abs(before[0]) + UNCHANGED
+    is_useful = (accuracy[0] > 0) & (before[0] - miscalibration[0] > least_gain)
     if not constraint.min_gain:
         bound[reference] = max(bound[reference], 0.0)  # not calibrating loses nothing, for certain
-    return Verdict(bound, objective)
+        is_useful[reference] = True
+    return Verdict(bound, objective, is_useful)
+
+
+def _lower_bound(margins: Array) -> Array:
+    """Whichever passes by luck would be picked, so the bound holds for all contenders at once."""
+    if len(margins) == 1:
+        return margins[0].copy()
+    deviations = margins[0] - margins[1:]
+    errors = deviations.std(axis=0)
+    contenders = deviations[:, margins[0] > -_HOPELESS * errors]
+    return margins[0] - errors * max(critical_value(side * contenders, CONFIDENCE) for side in (-1, 1))
+
+
+def unproven_gain(
+    accuracy: Array, miscalibration: Array, reference: int, constraint: Constraint, chosen: int
+) -> float | None:
+    """The share of miscalibration that the means alone would cut, if it is over twice the chosen one's.
+
+    The users are then too few to vouch for a useful configuration.
+    """
+    hoped = judge(accuracy[:1], miscalibration[:1], reference, constraint).best
+    before = miscalibration[0, reference]
+    if hoped is None or constraint.min_gain is not None:
+        return None
+    gain = before - miscalibration[0]
+    return float(gain[hoped] / abs(before)) if gain[hoped] > 2 * gain[chosen] and before else None
 
 
 def finer_configurations(configurations: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:

@@ -181,7 +181,8 @@ def _distribute(problem: Problem, user: int, tree: _Tree, n_nodes: int, classes:
     for node in range(1, n_nodes):
         row, above = np.uint64(node) * width, np.uint64(tree.parent[node]) * width
         is_item, at = tree.pick[node] != NO_PICK, first + tree.pick[node]
-        weight = problem.weight[at] * problem.position_weight[tree.depth[node] - 1] if is_item else 0.0
+        counts = is_item and not problem.is_held[at]
+        weight = problem.weight[at] * problem.position_weight[tree.depth[node] - 1] if counts else 0.0
         own = weight if problem.per_class else 0.0
         for column in range(width):
             classes.target[row + column] = classes.target[column]

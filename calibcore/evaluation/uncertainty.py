@@ -12,7 +12,8 @@ _SAME = 1e-5  # replicates are float32 sums, so scores this close are equal
 def score_uncertainty(scores: Array) -> pd.DataFrame:
     """`scores` is (1 + replicates) × systems, with the measured scores in row 0; lower is better.
 
-    `gap_low` and `gap_high` bound score / the winner's score − 1, for all systems at once.
+    `gap_low` and `gap_high` bound score / the winner's score − 1, for all systems at once. They are NaN
+    where some resample gives the system or the winner no hit, or a score that is not positive.
     """
     replicates, tail = scores[1:], (1 - CONFIDENCE) / 2
     wins = np.isclose(replicates, replicates.min(axis=1, keepdims=True), rtol=_SAME, atol=0)
@@ -37,11 +38,8 @@ def _gaps(scores: Array) -> tuple[Array, Array]:
         logs = np.log(scores)
         gaps = logs - logs[:, [winner]]
         is_regular = np.isfinite(logs).all(axis=0) & np.isfinite(logs[:, winner]).all()
-        # Where a resample has no hit, or a score is not positive, take the range of the replicates.
-        relative = (scores - scores[:, [winner]]) / np.abs(scores[:, [winner]])
-    relative[scores == scores[:, [winner]]] = 0.0
-    relative[np.isnan(relative)] = -1.0
-    low, high = relative.min(axis=0), relative.max(axis=0)
+    low, high = np.full((2, scores.shape[1]), np.nan)
+    low[winner] = high[winner] = 0.0
     if is_regular.any():
         width = _widest_of_all_pairs(logs[:, is_regular]) * gaps[1:, is_regular].std(axis=0)
         low[is_regular], high[is_regular] = (np.expm1(gaps[0, is_regular] + side * width) for side in (-1, 1))

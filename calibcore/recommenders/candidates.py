@@ -70,10 +70,16 @@ def find_candidates(recipe: Recipe, train: Ragged, users: Array, barred: Ragged,
 
 def tie_warning(candidates: Ragged, list_size: int) -> str:
     """Say so if the tie rule, and not the model, decides most of the top lists."""
-    place = np.arange(len(candidates.value)) - candidates.start[candidates.rows]
+    place = candidates.places
     ties_previous = (np.diff(candidates.value, prepend=np.nan) == 0) & (place > 0)
     is_tied = (ties_previous | np.roll(ties_previous, -1))[place < list_size]
     return f"{is_tied.mean():.0%} of top scores tie" if is_tied.sum() > len(is_tied) / 2 else ""
+
+
+def weightless_share(candidates: Ragged, list_size: int) -> float:
+    """The share of the top lists whose scores, taken as weights, count for nothing."""
+    top = candidates.value[candidates.places < list_size]
+    return float(np.mean(top <= 0)) if len(top) else 0.0
 
 
 def stretched(candidates: Ragged, low: float, high: float) -> Ragged:

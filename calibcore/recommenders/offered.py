@@ -23,15 +23,27 @@ def grouped(rows: Array, index: Array, value: Array, n_rows: int) -> tuple[Ragge
     return Ragged.from_sorted(rows, index[order], value[order], n_rows), order
 
 
-def arrange(offer: Ragged, barred: Ragged, n_items: int, depth: int) -> Arranged:
-    """Each row by falling score, ties as offered, without barred items or repeats, at most `depth` long."""
-    start, entries, n_barred, n_repeated = _arrange(offer.arrays, barred.start, barred.index, n_items, depth)
+def arrange(
+    offer: Ragged, barred: Ragged, n_items: int, depth: int, n_eligible: int | None = None
+) -> Arranged:
+    """Each row by falling score, ties as offered, without barred items or repeats, at most `depth` long.
+
+    Items numbered from `n_eligible` on are left out too.
+    """
+    start, entries, n_barred, n_repeated = _arrange(
+        offer.arrays,
+        barred.start,
+        barred.index,
+        n_items,
+        depth,
+        n_items if n_eligible is None else n_eligible,
+    )
     return Arranged(Ragged(start, offer.index[entries], offer.value[entries]), entries, n_barred, n_repeated)
 
 
 @kernel
 def _arrange(
-    offer: tuple[Array, ...], barred_start: Array, barred: Array, n_items: int, depth: int
+    offer: tuple[Array, ...], barred_start: Array, barred: Array, n_items: int, depth: int, n_eligible: int
 ) -> tuple[Array, Array, int, int]:
     first, items, scores = offer
     start, entries = np.zeros(len(first), np.int64), np.empty(len(items), np.int64)
@@ -44,7 +56,7 @@ def _arrange(
             item = items[first[row] + place]
             n_barred += state[item] == 1
             n_repeated += state[item] == 2
-            if state[item] == 0 and n_kept - start[row] < depth:
+            if state[item] == 0 and item < n_eligible and n_kept - start[row] < depth:
                 state[item], entries[n_kept] = 2, first[row] + place
                 n_kept += 1
         start[row + 1] = n_kept

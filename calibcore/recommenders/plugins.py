@@ -1,8 +1,18 @@
 """A user's own model: any Surprise algorithm, or an object with `fit` and `score`."""
 
 import copy
+import pickle
+import random
+import site
+import sys
+import sysconfig
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from typing import Any, Protocol, runtime_checkable
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 
@@ -18,6 +28,41 @@ class Model(Protocol):
 
     def score(self, users: list[str], items: list[str]) -> Any:
         """A users × items array of finite numbers; higher is better."""
+
+
+@dataclass(frozen=True)
+class Portable:
+    """A model that travels to a worker with the current values of the globals that it reads.
+
+    A worker that imported the model's module afresh would see the values in its file.
+    """
+
+    model: Any
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with suppress(TypeError, pickle.PicklingError), ExitStack() as registered:
+            for module in _own_modules(self.model):
+                cloudpickle.register_pickle_by_value(module)
+                registered.callback(cloudpickle.unregister_pickle_by_value, module)
+            return _arrived, (cloudpickle.dumps(self.model),)
+        return Portable, (self.model,)  # it reads a connection or the like, which only an import can make
+
+
+def _arrived(pickled: bytes) -> Portable:
+    return Portable(pickle.loads(pickled))
+
+
+def _own_modules(model: object) -> set[ModuleType]:
+    """The modules of the model's classes, and the single files that those import, if the user wrote them."""
+    installed = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+
+    def is_own(module: object) -> bool:
+        file = getattr(module, "__file__", None) if isinstance(module, ModuleType) else None
+        return bool(file) and not any(Path(str(file)).is_relative_to(folder) for folder in installed)
+
+    homes = set(filter(is_own, (sys.modules.get(base.__module__) for base in type(model).__mro__)))
+    imported = (one for home in homes for one in vars(home).values() if is_own(one))
+    return {one for one in [*homes, *imported] if one and not hasattr(one, "__path__")}
 
 
 def _lists(table: Ragged) -> dict[int, list[tuple[int, float]]]:
@@ -54,9 +99,12 @@ def check_model(name: str, model: object) -> None:
         )
 
 
-def fit_own(training: Training, seed: int, *, model: Any, user_ids: Array, item_ids: Array) -> Scorer:
-    """Fit a copy of `model`, which sees ids as text."""
-    model, users, items = copy.deepcopy(model), user_ids[training.users], item_ids[training.items]
+def fit_own(training: Training, seed: int, *, own: Portable, user_ids: Array, item_ids: Array) -> Scorer:
+    """Fit a copy of the model, which sees ids as text, and draws from seeded global generators."""
+    random.seed(seed)
+    np.random.seed(seed)
+    model = copy.deepcopy(own.model)
+    users, items = user_ids[training.users], item_ids[training.items]
     if is_surprise(model):
         return _fit_surprise(model, _trainset(training, users, items), users, items, seed)
     ratings = training.by_user

@@ -21,6 +21,11 @@ class Top:
     highest: float
 
 
+def rounded_estimates(estimates: Array) -> Array:
+    """As `top_candidates` rounds them, so that noise does not order exact ties."""
+    return np.rint(estimates * _DECIMALS) / _DECIMALS
+
+
 def tiles(scorer: Scorer, training: Training, users: Array) -> Iterator[tuple[int, Array]]:
     """Yield (first row, scores): rows are `users` and columns items, or the reverse if `scorer.by_item`."""
     rows = np.arange(training.n_items) if scorer.by_item else packed(users, np.int64)

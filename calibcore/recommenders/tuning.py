@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibcore.datasets.splitting import shuffled_within
+from calibcore.datasets.splitting import is_hit, shuffled_within
 from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import Recipe, find_candidates, rating_range
 from calibcore.recommenders.registry import Value
@@ -20,12 +20,15 @@ def combinations(search: Mapping[str, Sequence[Value]]) -> list[dict[str, Value]
     return [dict(zip(search, values, strict=True)) for values in itertools.product(*search.values())]
 
 
-def validate(recipe: Recipe, train: Ragged, fold: int, metric: str, list_size: int) -> float:
+def validate(
+    recipe: Recipe, train: Ragged, fold: int, metric: str, list_size: int, min_hit: float = 0.0
+) -> float:
     """Fit on all folds but one, and measure `mae` or `precision` on that one; NaN if the fit fails."""
     is_held_out = np.empty(len(train.index), dtype=bool)
     order = shuffled_within(train.rows, np.random.default_rng(recipe.seed))
     is_held_out[order] = np.arange(len(order)) % FOLDS == fold
-    fitted_on, held_out = train.where(~is_held_out), train.where(is_held_out)
+    fitted_on = train.where(~is_held_out)
+    held_out = train.where(is_held_out if metric == "mae" else is_held_out & is_hit(train.value, min_hit))
     if not (fitted_on.lengths * held_out.lengths).any():
         return np.nan
     if metric == "mae":

@@ -5,11 +5,11 @@ from pathlib import Path
 import pyarrow as pa
 
 from calibcore.errors import InputError
-from calibcore.reports import latex, sentences
+from calibcore.reports import caveats, latex, sentences
 from calibcore.runs.results import Results
 from calibcore.runs.tables import Narrowing, batches
 from calibcore.runs.writing import WRITERS, write_table
-from calibcore.workspace import write_text
+from calibcore.workspace import export_text
 
 LATEX_TABLES = ("ranking", "curves", "baselines")
 
@@ -21,12 +21,12 @@ def as_latex(results: Results, table: str, narrowing: Narrowing) -> str:
         )
     rows = pa.concat_tables(batches(results, table, narrowing)).to_pandas()
     write = latex.ranking_latex if table == "ranking" else latex.means_latex
-    return write(rows, sentences.names_of(results), sentences.footnotes(results))
+    return write(rows, sentences.names_of(results), caveats.footnotes(results))
 
 
 def export(results: Results, table: str, narrowing: Narrowing, path: Path) -> None:
     if path.suffix.lower() == ".tex":
-        write_text(path, as_latex(results, table, narrowing))
+        export_text(path, as_latex(results, table, narrowing))
     elif path.suffix.lower() in WRITERS:
         write_table(batches(results, table, narrowing), path)
     else:

@@ -15,11 +15,12 @@ from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.charts.protocol import heat_table
 from calibcore.evaluation.groups import correlations, group_means, group_users
 from calibcore.evaluation.names import COEFFICIENTS, METRICS, SYSTEM
-from calibcore.reports import sentences
+from calibcore.reports import caveats, sentences
 from calibcore.reports.methods import methods
 from calibcore.runs import fairness
 from calibcore.runs.deploying import deploy
 from calibcore.runs.grid import Grid, uncalibrated
+from calibcore.runs.off_grid import including
 from calibcore.runs.results import Results
 
 
@@ -34,14 +35,15 @@ def _table(table: pd.DataFrame) -> str:
 
 
 def report(results: Results) -> str:
-    ranking, curves, deployment = results.ranking(), results.curves(), deploy(results)
+    ranking, deployment = results.ranking(), deploy(results)
+    with_answer = including(results, deployment.configuration)
+    curves = with_answer.curves()
     grid, names = Grid.of(results.meta["grid"]), sentences.names_of(results)
-    answer = deployment.configuration._asdict() | deployment.means
+    answer = deployment.configuration._asdict() | deployment.means if deployment.has_hits else None
     grouping = group_users(fairness.user_traits(results)["inconsistency"])
     values = fairness.by_recommender(
         results, results.recommenders, uncalibrated(grid.divergences[0]), "miscalibration"
     )
-    shown = fairness.nearest_on_grid(results, deployment.configuration)
     tables = {
         "effects": deployment.effects.assign(metric=deployment.effects["metric"].map(METRIC_LABELS)),
         "ranking": ranking.drop(columns=["warning", "gap_low", "gap_high"], errors="ignore"),
@@ -58,7 +60,9 @@ def report(results: Results) -> str:
         "mrmc": trade_off_curves(curves, names, y="mrmc", answer=answer),
         **{value: heat_table(ranking, names, value, grid.divergences) for value in COEFFICIENTS},
         "groups": group_curves(group_means(grouping, values), names, "Inconsistency", "miscalibration"),
-        "genres": genre_bars(fairness.genre_shares(results, shown), not grid.rules.per_class),
+        "genres": genre_bars(
+            fairness.genre_shares(with_answer, deployment.configuration), not grid.rules.per_class
+        ),
     }
     template = jinja2.Environment(autoescape=True).from_string(
         files(__package__).joinpath("report.html").read_text("utf-8")
@@ -66,17 +70,18 @@ def report(results: Results) -> str:
     return template.render(
         name=results.name,
         meta=results.meta,
-        caveats=[
-            *sentences.caveats(results),
-            *filter(None, [sentences.against_popularity(results, ranking)]),
-        ],
-        notes=sentences.recommender_notes(results),
+        method=grid.method_label,
+        caveats=list(
+            filter(None, [*caveats.opening(results), sentences.against_popularity(results, ranking)])
+        ),
+        notes=caveats.details(results),
         winner=(sentences.winner_name(ranking, names), sentences.winner(ranking, names)),
         deployed=(
-            names.configuration(*deployment.configuration),
+            sentences.deployment_name(deployment, names),
             f"{sentences.deployment_effect(deployment, names)} {sentences.deployment_basis(deployment)}",
         ),
-        genres_of=names.configuration(*shown),
+        deployment_warning=sentences.deployment_warning(deployment),
+        genres_of=names.configuration(*deployment.configuration),
         has_cut=bool(grid.min_rating),
         methods=methods(results),
         toml=grid.to_toml(),

@@ -1,8 +1,11 @@
 """A methods paragraph, made from a run's settings."""
 
+import pandas as pd
+
 from calibcore.charts.labels import Names, divergence_label
 from calibcore.recommenders.tuning import FOLDS
-from calibcore.reports.sentences import listed, users_measured
+from calibcore.reports.caveats import users_measured
+from calibcore.reports.sentences import listed
 from calibcore.runs.grid import Grid
 from calibcore.runs.results import Results
 
@@ -15,6 +18,9 @@ _WORDS = {
     "uniform": "equally",
     "equal": "equally",
     "score": "by score",
+    "rank": "replaced by 1 − ln(rank)/ln(depth), with ties sharing their mean rank",
+    "hold": "kept their uncalibrated positions, and counted in neither distribution",
+    "drop": "were dropped",
     "scaled": "min-max scaled for each user",
     "clipped": "held to the rating range",
     "average-precision": "average precision at",
@@ -50,6 +56,9 @@ def _data(results: Results) -> list[str]:
     held_out = f"{grid.test_share:.0%} of each user's rows were held out for testing"
     if dataset["has_test"]:
         split = "The test set was given with the data."
+    elif grid.split_by == "date":
+        cut_off = pd.Timestamp(results.split_facts[0].cut_off, unit="s").floor("s")
+        split = f"All rows from {cut_off} UTC on were held out for testing."
     elif grid.split_by == "time":
         split = f"The latest {held_out}."
     else:
@@ -61,6 +70,8 @@ def _data(results: Results) -> list[str]:
         f"We used {dataset['name']}{keeping}: {counts}.",
         "Counts were replaced by ln(1 + count)." * is_logged,
         split,
+        f"Test rows with a value of at least {grid.min_hit:g} were hits." if grid.min_hit else "",
+        "Items that a user had seen could be recommended again." if grid.repeats == "allow" else "",
     ]
 
 
@@ -79,4 +90,5 @@ def _systems(grid: Grid) -> list[str]:
         f"Distributions were {_WORDS[method.distribution]}, with profile items weighted "
         f"{_WORDS[grid.profile_weights]}{half_life} and list items {_WORDS[method.list_weights]}{discount}.",
         f"Scores were {_WORDS[method.scores]}.",
+        f"Items without a class {_WORDS[method.unclassed]}.",
     ]

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from calibcore.charts.labels import WARNING_MARK, Names, metric_in_prose
+from calibcore.charts.labels import Names, metric_in_prose
 from calibcore.evaluation.deployment import FEWEST_TO_CHOOSE_ON
 from calibcore.evaluation.names import SYSTEM
 from calibcore.evaluation.uncertainty import CONFIDENCE
-from calibcore.runs.deploying import Deployment
+from calibcore.runs.deploying import NO_HITS, Deployment
 from calibcore.runs.results import Results
 
 _MOST_NAMED = 4
@@ -42,12 +42,13 @@ def winner(ranking: pd.DataFrame, names: Names) -> str:
         text += f" It shares first place with {_systems(others[others['rank'] == 1], names)}."
     if "win_probability" in ranking:
         text += f" It wins in {best['win_probability']:.0%} of resamples of the users"
-        rivals = others[others["ties_winner"]]
-        text += (
-            f", and cannot be told from {_systems(rivals, names)}."
-            if len(rivals)
-            else ", and is clearly ahead of every other."
-        )
+        rivals, n_unknown = others[others["ties_winner"]], others["gap_low"].isna().sum()
+        if len(rivals):
+            text += f", and cannot be told from {_systems(rivals, names)}."
+        else:
+            text += "." if n_unknown else ", and is clearly ahead of every other."
+        if n_unknown:
+            text += f" There are too few hits to bound its lead over {n_unknown} of the others."
     return text
 
 
@@ -69,8 +70,36 @@ def _change(effects: pd.DataFrame, metric: str) -> str:
     return f"{metric_in_prose(metric)} goes from {before:.4f} to {after:.4f}{share}"
 
 
+def deployment_name(deployment: Deployment, names: Names) -> str:
+    return names.configuration(*deployment.configuration) if deployment.has_hits else "Nothing"
+
+
+def deployment_warning(deployment: Deployment) -> str | None:
+    """What must be read before the configuration itself."""
+    constraint, calibration = deployment.constraint, metric_in_prose(deployment.calibration_metric)
+    if deployment.has_hits and deployment.basis == "confidence bound" and deployment.misses_limit:
+        if constraint.min_gain is None:
+            metric, limit = constraint.metric, f"a loss of at most {100 * constraint.max_loss:g}%"
+        else:
+            metric, limit = deployment.calibration_metric, f"a cut of at least {100 * constraint.min_gain:g}%"
+        return (
+            f"This choice misses the limit on the {deployment.n_checking:,} users who took no part in it: "
+            f"{metric_in_prose(metric)} changes by {deployment.change(metric):+.1%}, against {limit}. Ask "
+            "for a stricter limit than you need, or measure more users."
+        )
+    if deployment.unproven_gain:
+        return (
+            "There are too few users for a useful choice. By their means, another configuration would cut "
+            f"{calibration} by {deployment.unproven_gain:.0%} within the limit, but "
+            f"{deployment.n_choosing:,} users cannot vouch for that. Measure more users, or widen the limit."
+        )
+    return None
+
+
 def deployment_effect(deployment: Deployment, names: Names) -> str:
     constraint, effects = deployment.constraint, deployment.effects
+    if not deployment.has_hits:
+        return NO_HITS
     if deployment.configuration == deployment.reference:
         return (
             "No calibration here is sure to keep the limit and do better, so keep the most accurate list "
@@ -83,68 +112,38 @@ def deployment_effect(deployment: Deployment, names: Names) -> str:
 
 
 def deployment_basis(deployment: Deployment) -> str:
-    constraint = deployment.constraint
+    constraint, n_choosing = deployment.constraint, deployment.n_choosing
     accuracy, calibration = metric_in_prose(constraint.metric), metric_in_prose(deployment.calibration_metric)
     if constraint.min_gain is None:
         goal = f"the lowest {calibration} that loses at most {100 * constraint.max_loss:g}% of {accuracy}"
     else:
         goal = f"the highest {accuracy} that cuts {calibration} by at least {100 * constraint.min_gain:g}%"
     if deployment.basis == "confidence bound":
-        return (
-            f"It is {goal}, with {CONFIDENCE:.0%} confidence. It was chosen on {deployment.n_choosing:,} "
-            f"users; its effects are measured on the other {deployment.n_checking:,}."
-        )
+        if not deployment.has_hits:
+            return ""
+        measured = f"its effects are measured on the other {deployment.n_checking:,}"
+        if deployment.misses_limit:
+            return f"It was {goal} on the {n_choosing:,} users that it was chosen on; {measured}."
+        promise = f"It is {goal}, with {CONFIDENCE:.0%} confidence."
+        return f"{promise} It was chosen on {n_choosing:,} users; {measured}."
     why = (
         "The run is unfinished"
         if deployment.basis == "unfinished run"
         else f"There are too few users to tell (it takes {2 * FEWEST_TO_CHOOSE_ON})"
     )
-    return (
-        f"It is {goal} on these {deployment.n_choosing:,} users. {why}, so this is no promise for other "
-        "users."
-    )
+    if not deployment.has_hits:
+        return f"{why}."
+    return f"It is {goal} on these {n_choosing:,} users. {why}, so this is no promise for other users."
 
 
 def deployment(chosen: Deployment, names: Names) -> str:
     lines = (
-        f"Deploy: {names.configuration(*chosen.configuration)}",
+        deployment_warning(chosen),
+        f"Deploy: {deployment_name(chosen, names)}",
         deployment_effect(chosen, names),
         deployment_basis(chosen),
     )
-    return "\n".join(lines)
-
-
-def caveats(results: Results) -> list[str]:
-    """Whatever a reader must know before trusting the run's figures."""
-    names, grid, notes = names_of(results), results.grid, []
-    if not results.is_complete:
-        done = len(results.per_split.groupby(["split", "recommender"]))
-        total = len(grid.names) * len(grid.split_numbers)
-        notes.append(
-            f"Partial results: {done} of {total} recommenders × splits are measured, so rankings may still "
-            "change."
-        )
-    if grid.sample:
-        notes.append(f"Measured on a sample of {grid.sample:,} users.")
-    return notes + [f"{names[name]} failed and is left out: {why}" for name, why in results.failures.items()]
-
-
-def recommender_notes(results: Results) -> list[str]:
-    names, plain = names_of(results), Names.of(results.grid.names)
-    warnings = "; ".join(f"{plain[name]}: {text}" for name, text in results.warnings.items())
-    noted = results.fits[results.fits["note"] != ""]
-    notes = [f"{names[fit.recommender]}, split {fit.split}: {fit.note}" for fit in noted.itertuples()]
-    return [f"{WARNING_MARK} {warnings}."] * bool(warnings) + notes
-
-
-def users_measured(results: Results) -> str:
-    counts = results.profiles.groupby("left_out").size()
-    per_split = results.measured.groupby("split").size()
-    span = f"{per_split.min():,}" + f" to {per_split.max():,}" * int(per_split.max() > per_split.min())
-    left_out = listed([f"{count / len(per_split):,.0f} ({reason})" for reason, count in counts.items()])
-    return f"{span} user{'s' * int(per_split.max() > 1)} measured" + (
-        f"; left out of a split: {left_out}" if left_out else ""
-    )
+    return "\n".join(filter(None, lines))
 
 
 def personal_weights(results: Results, names: list[str]) -> str:
@@ -155,7 +154,3 @@ def personal_weights(results: Results, names: list[str]) -> str:
         for name, each in taken.items()
     ]
     return f"Here {listed(spans)}."
-
-
-def footnotes(results: Results) -> list[str]:
-    return [*caveats(results), *recommender_notes(results)]

@@ -2,7 +2,7 @@
 
 import errno
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor
 from functools import partial
 from typing import Any
 
@@ -11,21 +11,24 @@ import numpy as np
 from calibcore.errors import PARTS_KEPT, InputError, RunError
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.runs import preparing, progress
-from calibcore.runs.estimates import Work
+from calibcore.runs.completeness import discard_fit, discard_unusable
 from calibcore.runs.executors import open_executor
-from calibcore.runs.finishing import finish
-from calibcore.runs.fitting import Fitting
+from calibcore.runs.finishing import finish, require_complete
+from calibcore.runs.fitting import Fitting, count_trials
 from calibcore.runs.folder import RunFolder
-from calibcore.runs.grid import Grid
+from calibcore.runs.grid import FROM_PYTHON
 from calibcore.runs.loading import load_cohort, load_items, load_split
 from calibcore.runs.measuring import Measuring
-from calibcore.runs.planning import Plan, check_models, make_plan
-from calibcore.runs.preparing import NO_TEST, NOT_SAMPLED, part_name
+from calibcore.runs.planning import Plan, check_models, plan_as_set
+from calibcore.runs.preparing import part_name
 from calibcore.runs.progress import Progress, Tracker
+from calibcore.runs.results import Results
 from calibcore.runs.reuse import Earlier
 from calibcore.runs.scheduling import Unit, run_units
+from calibcore.runs.starting import is_run_of
 from calibcore.runs.store import Store
 from calibcore.runs.units import compile_recommenders, compile_reranking, divergences_of
+from calibcore.runs.yardstick import yardstick_units
 
 _COMPILING_SECONDS = 0.5
 _TELLS_THE_PACE = 20  # seconds; a shorter run is mostly start-up
@@ -49,17 +52,21 @@ def execute(
     def report(now: Progress) -> None:
         if folder.is_cancelled:
             raise CancelledError(f"The run was cancelled. {PARTS_KEPT}")
-        folder.note_progress(now)
+        folder.note(progress=now)
         on_progress(now)
 
     with folder.locked():
         store, is_new = Store(folder.path), not (folder.path / "parts").exists()
         if store.is_sealed:
             store.drop_parts()
+            if models:
+                _Coordinator(folder, store, plan, models).require_same_models(workers, scheduler)
             return
         try:
             folder.reserve_room()
             report(Progress())
+            if not is_new:
+                discard_unusable(store, folder.grid)
             seconds = _Coordinator(folder, store, plan, models or {}).run(workers, scheduler, report)
         except (KeyboardInterrupt, CancelledError):
             folder.note_stop("cancelled")
@@ -71,8 +78,8 @@ def execute(
             explained = _explained(error)
             folder.note_stop("failed", str(explained))
             raise explained from (None if explained is error else error)
-        if is_new and not (scheduler or models) and seconds > _TELLS_THE_PACE:
-            folder.note(pace=seconds / folder.manifest["seconds"])
+        if is_new and not (scheduler or models) and seconds > _TELLS_THE_PACE and folder.manifest.seconds:
+            folder.note(pace=seconds / folder.manifest.seconds)
 
 
 def _explained(error: Exception) -> Exception:
@@ -94,7 +101,7 @@ def _explained(error: Exception) -> Exception:
 class _Coordinator:
     def __init__(self, folder: RunFolder, store: Store, plan: Plan | None, models: Mapping[str, Any]) -> None:
         self.folder, self.store, self.plan, self.models = folder, store, plan, models
-        self.grid, self.work = Grid.of(folder.manifest["grid"]), Work(**folder.manifest["work"])
+        self.grid, self.work = folder.grid, folder.manifest.estimated_work
         self.earlier = Earlier()
         check_models(self.grid, models)
 
@@ -111,7 +118,9 @@ class _Coordinator:
         }
         with open_executor(workers, scheduler) as (executor, capacity):
             self.tracker = Tracker(seconds, capacity(), report)
-            run_units(self._units(), executor, capacity, self.tracker)
+            run_units(self._units(executor), executor, capacity, self.tracker)
+            require_complete(self.store, self.grid)
+            run_units(yardstick_units(Results(self.folder)), executor, capacity, self.tracker)
         finish(
             self.folder,
             self.store,
@@ -119,36 +128,77 @@ class _Coordinator:
         )
         return self.tracker.elapsed
 
-    def _units(self) -> Iterator[Unit]:
+    def require_same_models(self, workers: int | None, scheduler: str | None) -> None:
+        with open_executor(workers, scheduler) as (executor, _):
+            if changed := self._changed_models(executor):
+                raise InputError(
+                    f"A run called {self.folder.name} exists with other settings: {changed[0]} returned "
+                    "other scores then, so the model has changed or is not seeded. A run is never "
+                    "overwritten. Choose another name, or open that one with calibcore.open_run."
+                )
+
+    def _changed_models(self, executor: Executor) -> list[str]:
+        """The models from Python that no longer return what the run holds of them."""
+        if not self.models:
+            return []
+        first_splits = self.store.frame("FROM fits").groupby("recommender")["split"].min()
+        return [
+            one.name
+            for one in self.grid.entries
+            if one.algorithm == FROM_PYTHON
+            and one.name in first_splits
+            and not self._fitting(int(first_splits[one.name])).gives_stored_candidates(one, executor.submit)
+        ]
+
+    def _fitting(self, number: int) -> Fitting:
+        return Fitting.of(self.store, self.folder.manifest, number, self.models)
+
+    def _compiling_units(self) -> Iterator[Unit]:
         grid, algorithms = self.grid, {one.algorithm for one in self.grid.entries}
         for work in (
             partial(compile_recommenders, [name for name in ALGORITHMS if name in algorithms]),
             partial(compile_reranking, grid, divergences_of(grid.calibrations)),
         ):
             yield Unit(progress.COMPILING, _COMPILING_SECONDS, work)
-        for number in grid.split_numbers:
-            is_stored = self.store.has("splits", part_name(number))
-            if not is_stored:
-                self._prepare(number)
-            self.tracker.add(progress.SPLITTING, self.work.splitting, skipped=is_stored)
-        self.plan = None  # all that is needed of the dataset is in the store now
-        for number in grid.split_numbers:
+
+    def _units(self, executor: Executor) -> Iterator[Unit]:
+        yield from self._compiling_units()
+        self._prepare()
+        for name in self._changed_models(executor):
+            for number in self.grid.split_numbers:
+                discard_fit(self.store, part_name(number, self.grid.names.index(name)))
+        for number in self.grid.split_numbers:
             yield from self._units_of_split(number)
 
-    def _prepare(self, number: int) -> None:
+    def _prepare(self) -> None:
+        """Store all that is needed of the dataset."""
+        if not self.store.has("meta", "description"):
+            preparing.write_description(self.store, self._planned(), self.folder.name)
+        for number in self.grid.split_numbers:
+            is_stored = self.store.has("splits", part_name(number))
+            if not is_stored:
+                self._prepare_split(self._planned(), number)
+            self.tracker.add(progress.SPLITTING, self.work.splitting, skipped=is_stored)
+        self.plan = None
+
+    def _planned(self) -> Plan:
         if self.plan is None:
-            self.plan = make_plan(self.grid, self.models)
-            if self.plan.manifest["identity"] != self.folder.manifest["identity"]:
+            self.plan = plan_as_set(self.grid, self.models)
+            if not is_run_of(self.folder, self.plan):
                 raise InputError(
                     "The dataset or a file of candidates has changed since the run began. Start a new run."
                 )
-        plan, store = self.plan, self.store
-        if not store.has("meta", "description"):
-            preparing.write_description(store, plan, self.folder.name)
+        return self.plan
+
+    def _prepare_split(self, plan: Plan, number: int) -> None:
+        store = self.store
         self.tracker.tick()
-        if store.has("histories", part_name(number)) or self.earlier.copy_histories(
-            plan.split_key(number), store, number
-        ):
+        # Stored histories do not say how many test rows were dropped, and the results must.
+        is_stored = not plan.may_drop_test_rows and (
+            store.has("histories", part_name(number))
+            or self.earlier.copy_histories(plan.split_key(number), store, number)
+        )
+        if is_stored:
             split = load_split(store, number)
         else:
             split = plan.split(number)
@@ -159,18 +209,8 @@ class _Coordinator:
 
     def _units_of_split(self, number: int) -> Iterator[Unit]:
         store, grid, work = self.store, self.grid, self.work
-        split, items = load_split(store, number), load_items(store, number)
-        profiles = store.frame(
-            "SELECT user_key, size, left_out FROM profiles WHERE split = $split", split=number
-        )
-        # Whoever another grid could measure gets candidates, so that it can reuse them.
-        users = profiles["user_key"][
-            (profiles["size"] > 0) & ~profiles["left_out"].isin([NOT_SAMPLED, NO_TEST])
-        ].to_numpy()
-        barred = split.barred(grid.method.bars_disliked).take(users)
-        for_counts = self.folder.manifest["feedback"] != "ratings"
-        catalogue = np.flatnonzero(split.item_counts)
-        fitting = Fitting(store, grid, work, self.tracker, split, users, barred, for_counts, self.models)
+        fitting, items = self._fitting(number), load_items(store, number)
+        catalogue = np.flatnonzero(fitting.split.item_counts)
 
         def measuring(name: str, part: str) -> Iterator[Unit]:
             if store.has("position_means", part) or not store.has("candidates", part):
@@ -181,14 +221,16 @@ class _Coordinator:
                     work.reranking, self.tracker
                 )
 
-        keys = self.folder.manifest["candidates_keys"][number - 1]
+        keys = dict(enumerate(self.folder.manifest.candidates_keys, start=1)).get(number, {})
         longest_first = sorted(grid.entries, key=lambda one: -work.fits[one.name])  # which ends soonest
         for one in longest_first:
             name, part = one.name, part_name(number, grid.names.index(one.name))
-            if store.has("fits", part) or self.earlier.copy_candidates(keys.get(name), store, part, name):
+            if store.has("fits", part) or self.earlier.copy_candidates(
+                keys.get(name), store, part, name, count_trials(grid, one)
+            ):
                 self.tracker.add(progress.FITTING, work.fits[name], skipped=True)
                 if work.trials[name]:
                     self.tracker.add(progress.TUNING, work.trials[name], skipped=True)
                 yield from measuring(name, part)
             else:
-                yield from fitting.units(one, partial(measuring, name, part))
+                yield from fitting.units(one, self.tracker, partial(measuring, name, part))

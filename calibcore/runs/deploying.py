@@ -7,15 +7,23 @@ import numpy as np
 import pandas as pd
 
 from calibcore.errors import InputError
-from calibcore.evaluation.deployment import FEWEST_TO_CHOOSE_ON, Constraint, finer_configurations, judge
+from calibcore.evaluation.deployment import (
+    FEWEST_TO_CHOOSE_ON,
+    Constraint,
+    finer_configurations,
+    judge,
+    unproven_gain,
+)
 from calibcore.evaluation.names import CONFIGURATION, USER_METRICS
-from calibcore.evaluation.paired import differences
-from calibcore.ragged import Array
+from calibcore.evaluation.paired import UNCHANGED, differences
 from calibcore.runs.grid import Grid
+from calibcore.runs.off_grid import covering
 from calibcore.runs.recomputing import measure_again, per_user, user_metrics
-from calibcore.runs.resampling import all_users, halves, resample
+from calibcore.runs.resampling import all_users, halves, resample_rows
 from calibcore.runs.results import Results
 from calibcore.runs.selection import EVERYTHING, Configuration, Subset, is_uncalibrated
+
+NO_HITS = "No list holds a test item, so there is no configuration to deploy."
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,30 @@ class Deployment:
     n_checking: int
     means: dict[str, float]  # over all users, as on the curves
     effects: pd.DataFrame  # against `reference`; on the checking half if there is one
+    unproven_gain: float | None = None  # a far larger cut in miscalibration, which too few users stand for
+
+    @property
+    def has_hits(self) -> bool:
+        """False if no list was any use, so that there is nothing to deploy."""
+        return self.means["map"] > 0
+
+    @property
+    def misses_limit(self) -> bool:
+        """Whether the users who took no part in the choice fall short of what was asked."""
+        if self.constraint.min_gain is None:
+            return self.change(self.constraint.metric) < -self.constraint.max_loss - UNCHANGED
+        return self.change(self.calibration_metric) > -self.constraint.min_gain + UNCHANGED
+
+    def change(self, metric: str) -> float:
+        """As a share of the reference's value."""
+        before, after = self.effects.set_index("metric").loc[metric, ["before", "after"]]
+        return (after - before) / abs(before) if before else 0.0
+
+    def offered(self) -> Self:
+        """Itself, for someone who means to serve it."""
+        if not self.has_hits:
+            raise InputError(NO_HITS)
+        return self
 
     def stored(self) -> dict[str, Any]:
         return asdict(self) | {"effects": self.effects.to_dict("list")}
@@ -58,6 +90,7 @@ def deploy(
     if (constraint, subset) == (default, EVERYTHING) and "deployment" in results.meta:
         return Deployment.restored(results.meta["deployment"])
 
+    results = covering(results, subset)
     chosen = results.in_grid(subset)
     if chosen.empty:
         raise InputError("No configuration of this selection has results.")
@@ -79,9 +112,12 @@ def deploy(
 
     options, reference = pool[CONFIGURATION], int(accuracy[0, : len(baselines)].argmax())
     verdict = judge(accuracy, miscalibration, reference, constraint)
-    if is_promise and refine:
-        for _, finer in finer_configurations(options, verdict).groupby("recommender", sort=False):
-            more = _resample_new(results, finer, choosing, metrics)
+    if is_promise and refine and not subset.weight:
+        for name, finer in finer_configurations(options, verdict).groupby("recommender", sort=False):
+            calibrations = [Configuration(*row).calibration for row in finer.itertuples(index=False)]
+            more = resample_rows(
+                results, choosing, metrics, measure_again(results, name, calibrations, choosing)
+            )
             options = pd.concat([options, finer])
             accuracy = np.hstack([accuracy, more[metrics[0]]])
             miscalibration = np.hstack([miscalibration, more[metrics[1]]])
@@ -106,15 +142,5 @@ def deploy(
         len(checking) if is_promise else 0,
         rows[list(USER_METRICS)].astype(float).groupby(rows["split"]).mean().mean().to_dict(),
         differences(*(table[table.index.isin(checking)] for table in paired)),
-    )
-
-
-def _resample_new(
-    results: Results, finer: pd.DataFrame, users: Array, metrics: tuple[str, str]
-) -> dict[str, Array]:
-    """The same seed draws the same users as for the stored replicates, so the new ones pair with those."""
-    calibrations = [Configuration(*row).calibration for row in finer.itertuples(index=False)]
-    rows = measure_again(results, finer["recommender"].iloc[0], calibrations, users)
-    return resample(
-        results, users, metrics, len(finer), lambda first, last: rows[rows["user_key"].between(first, last)]
+        unproven_gain(accuracy, miscalibration, reference, constraint, verdict.best),
     )

@@ -17,6 +17,7 @@ from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.recommenders.tuning import FOLDS, combinations
 from calibcore.runs.folder import all_folders
 from calibcore.runs.grid import FROM_FILE, Recommender
+from calibcore.runs.manifest import Work
 from calibcore.runs.planning import Plan, parameters, search_space
 from calibcore.runs.progress import duration
 from calibcore.runs.reuse import Earlier
@@ -24,17 +25,6 @@ from calibcore.runs.reuse import Earlier
 STARTING_SECONDS = 1.5
 _PROCESS_BYTES = 2.6e8
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
-
-
-@dataclass(frozen=True)
-class Work:
-    """Estimated CPU seconds of each kind of step, for one split."""
-
-    splitting: float
-    trials: dict[str, float]  # by recommender, all of its trials
-    fits: dict[str, float]
-    reranking: float  # for one recommender
-    finishing: float  # for the whole run
 
 
 @dataclass(frozen=True)
@@ -97,7 +87,7 @@ def estimate(plan: Plan, workers: int) -> Estimate:
     earlier = Earlier()
     to_fit = [
         one.name
-        for keys in plan.manifest["candidates_keys"]
+        for keys in plan.keys.candidates_keys
         for one in grid.entries
         if one.name not in keys or not earlier.has_candidates(keys[one.name])
     ]
@@ -120,7 +110,7 @@ def _shape(plan: Plan) -> costs.Shape:
     rows = plan.filtered.rows
     users, items = (counts[counts > 0] for counts in (np.bincount(rows.user), np.bincount(rows.item)))
     return costs.Shape(users, items, len(plan.sampled)).shrunk(
-        1 if plan.filtered.test else 1 - plan.grid.test_share
+        1 if plan.dataset.test else 1 - plan.grid.test_share
     )
 
 
@@ -158,5 +148,5 @@ def _reranking_seconds(plan: Plan, depth: int) -> float:
 
 
 def _pace() -> float:
-    paces = [noted["pace"] for folder in all_folders()[:20] if "pace" in (noted := folder.noted())]
+    paces = [pace for folder in all_folders()[:20] if (pace := folder.noted().pace)]
     return statistics.median([1.0, *paces[:6]])

@@ -7,6 +7,8 @@ import pandas as pd
 from calibcore.calibration.reranking import Calibration
 from calibcore.calibration.weights import weight_order
 from calibcore.errors import InputError
+from calibcore.evaluation.names import CONFIGURATION
+from calibcore.runs.off_grid import including
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration
 
@@ -62,14 +64,14 @@ def by_weight(results: Results, configuration: Configuration, metric: str) -> pd
 
 def genre_shares(results: Results, configuration: Configuration) -> pd.DataFrame:
     """Each genre's mean value in profiles, in uncalibrated lists and in calibrated lists."""
-    return results.store.frame(
-        'SELECT "class" AS genre, avg(target) AS target, avg(realized) FILTER (configuration_key = '
-        "$before) AS before, "
-        "avg(realized) FILTER (configuration_key = $after) AS after FROM class_means "
-        "WHERE configuration_key IN ($before, $after) GROUP BY ALL ORDER BY target DESC, genre",
-        before=results.key(configuration.uncalibrated),
-        after=results.key(configuration),
+    results = including(results, configuration)
+    keys = results.means.reset_index().set_index(CONFIGURATION)["configuration_key"]
+    means = results.class_means.groupby(["configuration_key", "class"])[["target", "realized"]].mean()
+    before, after = (means.loc[keys[tuple(one)]] for one in (configuration.uncalibrated, configuration))
+    shares = pd.DataFrame(
+        {"target": before["target"], "before": before["realized"], "after": after["realized"]}
     )
+    return shares.sort_values("target", ascending=False, kind="stable").rename_axis("genre").reset_index()
 
 
 def nearest_on_grid(results: Results, configuration: Configuration) -> Configuration:

@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
+from calibcore.errors import PARTS_KEPT, RunError
 from calibcore.evaluation.names import ACCURACY_METRICS, PROTOCOL_METRICS
 from calibcore.ragged import Array
+from calibcore.runs.completeness import RESULTS, discard_incomplete
 from calibcore.runs.deploying import calibration_metric, deploy
 from calibcore.runs.folder import RunFolder
+from calibcore.runs.grid import Grid
 from calibcore.runs.resampling import all_users, halves, resample
 from calibcore.runs.results import Results
 from calibcore.runs.store import Store, lists
@@ -21,14 +24,20 @@ def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) ->
     results = Results(folder, is_complete=True, heartbeat=lambda: on_step(0.0))
     if not results.means.empty:
         add_uncertainty(results, on_step)
+    require_complete(store, folder.grid)
     store.seal(lambda share: on_step(share * _SHARE_OF_SEALING))
+
+
+def require_complete(store: Store, grid: Grid) -> None:
+    if not discard_incomplete(store, grid):
+        raise RunError(f"Some of the run's files went missing while it was under way. {PARTS_KEPT}")
 
 
 def add_uncertainty(results: Results, on_step: Callable[[float], None]) -> None:
     _write_replicates(results, "all", all_users(results), PROTOCOL_METRICS, on_step)
     metrics = (*ACCURACY_METRICS, calibration_metric(results.grid))
     _write_replicates(results, "choosing", halves(results)[0], metrics, on_step)
-    results.store.write_meta("results", deployment=deploy(results).stored())
+    results.store.write_meta(RESULTS, deployment=deploy(results).stored())
     on_step(1 - 2 * _SHARE_OF_A_BOOTSTRAP - _SHARE_OF_SEALING)
 
 

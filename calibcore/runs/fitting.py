@@ -2,25 +2,36 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from calibcore.datasets.splitting import Split
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import Fit, Recipe, find_candidates
-from calibcore.recommenders.plugins import fit_own, is_surprise
+from calibcore.recommenders.plugins import Portable, fit_own, is_surprise
 from calibcore.recommenders.registry import ALGORITHMS, Value
 from calibcore.recommenders.tuning import FOLDS, combinations, validate
-from calibcore.runs.estimates import Work
 from calibcore.runs.grid import Grid, Recommender
+from calibcore.runs.loading import load_split
+from calibcore.runs.manifest import Manifest, Work
 from calibcore.runs.planning import parameters, search_space
-from calibcore.runs.preparing import part_name, write_fit
+from calibcore.runs.preparing import NO_TEST, NOT_SAMPLED, part_name, write_fit
 from calibcore.runs.progress import FITTING, TUNING, Tracker
 from calibcore.runs.scheduling import Unit
-from calibcore.runs.store import Store
+from calibcore.runs.store import Store, ragged
+
+
+def _settings_to_try(grid: Grid, recommender: Recommender) -> list[dict[str, Value]]:
+    return [one for one in combinations(search_space(grid, recommender)) if one]
+
+
+def count_trials(grid: Grid, recommender: Recommender) -> int:
+    """On one split."""
+    return FOLDS * len(_settings_to_try(grid, recommender))
 
 
 @dataclass(frozen=True)
@@ -30,16 +41,29 @@ class Fitting:
     store: Store
     grid: Grid
     work: Work
-    tracker: Tracker
     split: Split
     users: Array  # those to find candidates for
     barred: Ragged  # a row for each of them
     for_counts: bool
     models: Mapping[str, Any]
 
-    def units(self, recommender: Recommender, then: Callable[[], Iterable[Unit]]) -> Iterator[Unit]:
+    @classmethod
+    def of(cls, store: Store, manifest: Manifest, number: int, models: Mapping[str, Any]) -> Self:
+        grid, split = manifest.grid, load_split(store, number)
+        profiles = store.frame("SELECT user_key, size, left_out FROM profiles WHERE split = $n", n=number)
+        # Whoever another grid could measure gets candidates, so that it can reuse them.
+        is_wanted = (profiles["size"] > 0) & ~profiles["left_out"].isin([NOT_SAMPLED, NO_TEST])
+        users = profiles["user_key"][is_wanted].to_numpy()
+        barred = split.barred(grid.barring(manifest.feedback)).take(users)
+        return cls(
+            store, grid, manifest.estimated_work, split, users, barred, manifest.feedback != "ratings", models
+        )
+
+    def units(
+        self, recommender: Recommender, tracker: Tracker, then: Callable[[], Iterable[Unit]]
+    ) -> Iterator[Unit]:
         """Its trials that are not stored yet, then its fit; `then` follows once the candidates are stored."""
-        settings = [one for one in combinations(search_space(self.grid, recommender)) if one]
+        settings = _settings_to_try(self.grid, recommender)
         index, seconds = self.grid.names.index(recommender.name), self.work.trials[recommender.name]
         trials = {
             part_name(self.split.number, index, number, fold): (setting, fold)
@@ -63,7 +87,7 @@ class Fitting:
             return None if waiting else iter([self._fit(recommender, self._best(recommender, metric), then)])
 
         if trials:
-            self.tracker.add(TUNING, seconds * (1 - len(waiting) / len(trials)), skipped=True)
+            tracker.add(TUNING, seconds * (1 - len(waiting) / len(trials)), skipped=True)
         if not waiting:
             yield self._fit(recommender, self._best(recommender, metric) if trials else {}, then)
         for part in sorted(waiting):
@@ -75,8 +99,28 @@ class Fitting:
                 fold,
                 metric,
                 self.grid.list_size,
+                self._min_hit,
             )
             yield Unit(TUNING, seconds / len(trials), work, partial(store_trial, part))
+
+    def gives_stored_candidates(self, recommender: Recommender, submit: Callable[..., Future[Fit]]) -> bool:
+        """Fit a model from Python again, as only what it returns can tell whether it has changed."""
+        found = submit(self._work(self._recipe(recommender, {}))).result().candidates
+        rows = self.store.arrow(
+            "FROM candidates WHERE split = $split AND recommender = $name",
+            split=self.split.number,
+            name=recommender.name,
+        )
+        if found is None or not rows.num_rows:
+            return found is None and not rows.num_rows
+        stored = ragged(rows, "items", "scores")
+        return np.array_equal(found.index, stored.index) and np.allclose(found.value, stored.value, 1e-9, 0)
+
+    @property
+    def _min_hit(self) -> float:
+        """On the scale of the training rows."""
+        is_logged = self.for_counts and self.grid.method.play_counts == "log"
+        return np.log1p(self.grid.min_hit or 0) if is_logged else self.grid.min_hit or 0
 
     def _best(self, recommender: Recommender, metric: str) -> dict[str, Value]:
         """The first of the best settings, among those whose every fold gave a value."""
@@ -100,7 +144,7 @@ class Fitting:
             model = self.models[recommender.name]
             fit = partial(
                 fit_own,
-                model=model,
+                own=Portable(model),
                 user_ids=self._ids("users", "user_key"),
                 item_ids=self._ids("items", "item_key"),
             )
@@ -133,12 +177,14 @@ class Fitting:
             )
             return then()
 
-        recipe, train = self._recipe(recommender, tuned), self.split.train
+        recipe = self._recipe(recommender, tuned)
+        return Unit(FITTING, self.work.fits[recommender.name], self._work(recipe), store_fit)
+
+    def _work(self, recipe: Recipe) -> Callable[[], Fit]:
+        train = self.split.train
         if recipe.predicts_ratings and np.ptp(train.value) == 0:
-            work: Callable[[], Fit] = partial(Fit, None, _NOTHING_TO_LEARN)
-        else:
-            work = partial(find_candidates, recipe, train, self.users, self.barred, self.grid.list_size)
-        return Unit(FITTING, self.work.fits[recommender.name], work, store_fit)
+            return partial(Fit, None, _NOTHING_TO_LEARN)
+        return partial(find_candidates, recipe, train, self.users, self.barred, self.grid.list_size)
 
 
 _NOTHING_TO_LEARN = (

@@ -5,18 +5,22 @@ import shutil
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from calibcore import workspace
 from calibcore.errors import InputError
+from calibcore.runs.grid import Grid
+from calibcore.runs.manifest import Manifest
 from calibcore.runs.progress import Progress
 
 State = Literal["running", "finished", "cancelled", "failed", "interrupted"]
+MANIFEST, RUN_FILE = "run.json", "run.duckdb"
 _SECONDS_TO_START = 20
 _RESERVE_BYTES = 1 << 16
 
@@ -28,62 +32,60 @@ class Status:
     error: str = ""
 
 
+class Note(BaseModel):
+    """What a run's coordinator last wrote down, in `status.json`."""
+
+    progress: Progress = Progress()
+    state: State = "interrupted"  # once nobody holds the lock
+    error: str = ""
+    starts_by: float = 0.0
+    pace: float | None = None  # the seconds that it took for each estimated one
+
+
 @dataclass(frozen=True)
 class RunFolder:
-    """`manifest` holds the name, the grid and the keys of the run's splits and candidates."""
-
     path: Path
-    manifest: dict[str, Any]
+    manifest: Manifest
 
     @classmethod
     def at(cls, path: Path) -> "RunFolder":
-        return cls(path, json.loads((path / "run.json").read_bytes()))
+        return cls(path, Manifest.read(path / MANIFEST))
 
     @property
     def name(self) -> str:
-        return self.manifest["name"]
+        return self.manifest.name
+
+    @property
+    def grid(self) -> Grid:
+        return self.manifest.grid
 
     @property
     def file(self) -> Path:
-        return self.path / "run.duckdb"
+        return self.path / RUN_FILE
 
-    def noted(self) -> dict[str, Any]:
+    def noted(self) -> Note:
         try:
-            return json.loads((self.path / "status.json").read_bytes())
+            return Note.model_validate_json((self.path / "status.json").read_bytes())
         except (OSError, ValueError):
-            return {}
+            return Note()
 
     def note(self, **status: Any) -> None:
         with suppress(PermissionError):  # Windows refuses while a page reads the file; the next note will do
-            _write_json(self.path / "status.json", status)
-
-    def note_progress(self, progress: Progress) -> None:
-        self.note(progress=asdict(progress))
+            workspace.write_text(self.path / "status.json", Note(**status).model_dump_json())
 
     def note_stop(self, state: State, error: str = "") -> None:
         (self.path / "reserve").unlink(missing_ok=True)  # room for this note on a full disk
         (self.path / "cancel").unlink(missing_ok=True)
         with suppress(OSError):
-            self.note(progress=self.noted().get("progress", {}), state=state, error=error)
+            self.note(progress=self.noted().progress, state=state, error=error)
 
     def status(self) -> Status:
         noted = self.noted()
-        is_alive = not self.file.exists() and (time.time() < noted.get("starts_by", 0) or self._is_locked())
+        is_alive = not self.file.exists() and (time.time() < noted.starts_by or is_locked(self.path))
         if self.file.exists():
             return Status("finished", Progress(share=1.0))
         noted = noted if is_alive else self.noted()  # it may have stopped, and said why, in between
-        state: State = "running" if is_alive else noted.get("state", "interrupted")
-        return Status(state, Progress(**noted.get("progress", {})), noted.get("error", ""))
-
-    def _is_locked(self) -> bool:
-        if not (self.path / "run.json").exists():
-            return False
-        try:
-            # Another reader may hold it briefly.
-            with FileLock(self.path / "lock", timeout=0.02, poll_interval=0.005):
-                return False
-        except Timeout:
-            return True
+        return Status("running" if is_alive else noted.state, noted.progress, noted.error)
 
     def expect_start(self) -> None:
         """Count as running from now, although the coordinator has yet to take the lock."""
@@ -99,7 +101,7 @@ class RunFolder:
         except Timeout:
             raise InputError(f"The run {self.name} is already under way in another process.") from None
         try:
-            if "starts_by" not in self.noted():
+            if not self.noted().starts_by:
                 # Any request to cancel was meant for a coordinator that has since been killed.
                 (self.path / "cancel").unlink(missing_ok=True)
             for leftover in list(self.path.rglob(f".*{workspace.PARTIAL_SUFFIX}*")):
@@ -123,44 +125,42 @@ class RunFolder:
     def rename(self, name: str) -> None:
         if name.strip() != self.name:
             with _claiming(name) as name:
-                _write_json(self.path / "run.json", self.manifest | {"name": name})
-
-    def delete(self) -> None:
-        if self.status().state == "running":
-            raise InputError(f"The run {self.name} is under way. Cancel it first.")
-        (self.path / "run.json").unlink(missing_ok=True)  # from here on nobody lists it
-        shutil.rmtree(self.path, ignore_errors=True)
+                stored = json.loads((self.path / MANIFEST).read_bytes())
+                workspace.write_text(self.path / MANIFEST, json.dumps(stored | {"name": name}))
 
 
-def _write_json(path: Path, content: dict[str, Any]) -> None:
-    workspace.write_text(path, json.dumps(content))
+def is_locked(path: Path) -> bool:
+    """Whether a coordinator is at work in this folder."""
+    if not path.exists():
+        return False
+    try:
+        # Another reader may hold it briefly.
+        with FileLock(path / "lock", timeout=0.02, poll_interval=0.005):
+            return False
+    except Timeout:
+        return True
+
+
+def folder_paths() -> list[Path]:
+    """Of every run, sound or damaged. A folder that is being filled or removed is hidden."""
+    return sorted(path for path in workspace.folder("runs").glob("[!.]*") if path.is_dir())
 
 
 def all_folders() -> list[RunFolder]:
-    """Newest first."""
+    """Those that are not damaged, newest first."""
     folders = []
-    for manifest in workspace.folder("runs").glob("[!.]*/run.json"):
-        with suppress(OSError, ValueError):  # deleted just now, or damaged: the others still open
-            folders.append(RunFolder.at(manifest.parent))
-    return sorted(folders, key=lambda folder: -folder.manifest["created"])
+    for path in folder_paths():
+        with suppress(InputError):
+            folders.append(RunFolder.at(path))
+    return sorted(folders, key=lambda folder: -folder.manifest.created)
 
 
 def named(name: str) -> RunFolder | None:
     return next((folder for folder in all_folders() if folder.name == name.strip()), None)
 
 
-def find_folder(name: str) -> RunFolder:
-    if folder := named(name):
-        return folder
-    names = ", ".join(folder.name for folder in all_folders()[:10])
-    raise InputError(
-        f"There is no run called {name}. " + (f"There are: {names}." if names else "There are none yet.")
-    )
-
-
 def unused_name(name: str) -> str:
-    taken, stem = {folder.name for folder in all_folders()}, name[: workspace.MAX_NAME_LENGTH - 5]
-    return next(one for one in (name, *(f"{stem} {n}" for n in range(2, len(taken) + 3))) if one not in taken)
+    return workspace.unused(name, {folder.name for folder in all_folders()})
 
 
 @contextmanager
@@ -174,15 +174,21 @@ def _claiming(name: str) -> Iterator[str]:
         yield name
 
 
-@contextmanager
-def new_folder(name: str, manifest: dict[str, Any]) -> Iterator[Path]:
-    """Yield a folder to fill. It becomes a run, under a name that no other has, when the block ends."""
+def write_manifest(path: Path, name: str, **fields: Any) -> None:
+    """Make a folder a run, under a name that no other has."""
+    with _claiming(name) as name:
+        manifest = Manifest(name=name, **{"created": time.time(), **fields})
+        workspace.write_text(path / MANIFEST, manifest.model_dump_json())
+
+
+def new_folder(name: str, file: Path | None = None, **fields: Any) -> RunFolder:
+    """A run with this manifest, and with a copy of the finished `file` if there is one."""
     path = workspace.folder("runs") / f"{workspace.slug(name)}-{uuid.uuid4().hex[:8]}"
-    path.mkdir()
-    try:
-        yield path
-        with _claiming(name) as name:
-            _write_json(path / "run.json", {**manifest, "name": name, "created": time.time()})
-    except BaseException:
-        shutil.rmtree(path, ignore_errors=True)
-        raise
+    with ExitStack() as until_it_is_listed, workspace.atomically(path) as hidden:
+        hidden.mkdir()
+        if file:
+            shutil.copyfile(file, hidden / RUN_FILE)
+        name = until_it_is_listed.enter_context(_claiming(name))
+        manifest = Manifest(name=name, created=time.time(), **fields)
+        (hidden / MANIFEST).write_text(manifest.model_dump_json(), "utf-8")
+    return RunFolder(path, manifest)

@@ -3,6 +3,7 @@
 import math
 import tomllib
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,7 +14,8 @@ from calibcore.calibration.distributions import PositionWeights, ProfileWeights
 from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.reranking import TRADEOFFS, Calibration, Rules
 from calibcore.calibration.weights import DEFAULT_WEIGHTS, weight_name, weight_order
-from calibcore.datasets.model import Filters
+from calibcore.datasets.model import Feedback, Filters
+from calibcore.datasets.splitting import Barring, Holdout, SplitBy
 from calibcore.errors import InputError
 from calibcore.recommenders.registry import ALGORITHMS, Value
 from calibcore.runs.method import PRESETS, Method, Preset, Settings
@@ -46,13 +48,17 @@ class Recommender(Settings):
             return {"name": name, "algorithm": FROM_FILE, **given, "file": str(file)}
         return {"name": given.get("algorithm"), "algorithm": given.get("name"), **given}
 
+    @property
+    def is_own(self) -> bool:
+        return self.algorithm in (FROM_FILE, FROM_PYTHON)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.name in ALGORITHMS and self.name != self.algorithm:
             raise ValueError(f"the name {self.name} belongs to a built-in recommender; choose another")
         if (self.algorithm == FROM_FILE) != bool(self.file):
             raise ValueError(f"{self.name} needs either an algorithm or a file")
-        if self.algorithm in (FROM_FILE, FROM_PYTHON):
+        if self.is_own:
             if self.parameters or self.search:
                 raise ValueError(f"{self.name} is your own model, so it takes no parameters here")
             return self
@@ -71,6 +77,15 @@ def _listed(given: Any) -> Any:
     if isinstance(given, str):
         return [part.strip() for part in given.split(",") if part.strip()]
     return [given] if isinstance(given, int | float) else given
+
+
+def _moment(given: Any) -> str:
+    """The one spelling of a date or a time. Without a zone it is UTC."""
+    try:
+        moment = datetime.fromisoformat(str(given).strip())
+    except ValueError:
+        raise ValueError(f"write the date like 2024-01-31 or 2024-01-31 18:30, not {given}") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC).isoformat(" ")
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed), Field(min_length=1)]
@@ -95,7 +110,11 @@ class Grid(Settings):
     min_rating: float | None = None
     min_user: int | None = Field(default=None, ge=0)
     min_item: int | None = Field(default=None, ge=0)
-    split_by: Literal["random", "time"] = "random"
+    min_hit: float | None = Field(default=None, ge=0)
+    repeats: Literal["never", "allow"] | None = None
+    hand_out: str | None = None
+    split_by: SplitBy = "random"
+    split_date: Annotated[str, BeforeValidator(_moment)] | None = None
     splits: int | None = Field(default=None, ge=1, le=50)
     test_share: float = Field(default=0.3, gt=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
@@ -142,6 +161,8 @@ class Grid(Settings):
             raise ValueError(
                 f"a list of {self.list_size} needs a depth of at least {self.list_size} candidates"
             )
+        if self.split_date and self.split_by != "date":
+            raise ValueError(f"split_date is for a split by date, and this one is by {self.split_by}")
         if repeated := [name for name in self.names if self.names.count(name) > 1]:
             raise ValueError(f"two recommenders are called {repeated[0]}; give one another name")
         return self
@@ -152,7 +173,7 @@ class Grid(Settings):
         try:
             return cls.model_validate({name: value for name, value in settings.items() if value is not None})
         except ValidationError as error:
-            raise InputError(_in_plain_words(error)) from None
+            raise InputError(in_plain_words(error)) from None
 
     @classmethod
     def from_toml(cls, path: Path | str) -> Self:
@@ -164,6 +185,11 @@ class Grid(Settings):
             if not (settings := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
                 raise InputError("it holds no settings. Leave the file out to run the defaults.")
             grid = cls.of(settings)
+            if len(grid.method_changes) >= len(Method.model_fields) - 1:
+                raise InputError(
+                    f"it asks for the {grid.preset} preset, and its [method] table undoes all of that "
+                    "preset. Delete the table, or name the other preset."
+                )
         except UnicodeDecodeError:
             raise InputError(
                 f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8."
@@ -177,7 +203,10 @@ class Grid(Settings):
         return grid.changed(recommenders=located or None)
 
     def to_toml(self) -> str:
-        settings = self.model_dump(exclude_none=True)
+        """The method is given as its changes to the preset, so that naming another preset takes effect."""
+        settings = self.model_dump(exclude_none=True, exclude={"method"})
+        if self.method_changes:
+            settings["method"] = self.method_changes
         if self.recommenders:
             settings["recommenders"] = [_shortest(one) for one in self.recommenders]
         return tomli_w.dumps(settings)
@@ -199,6 +228,24 @@ class Grid(Settings):
         return self.of(kept | changes)
 
     @property
+    def essence(self) -> dict[str, Any]:
+        """The settings without the names of data, which count by their content."""
+        return self.model_dump(
+            exclude={"dataset": True, "hand_out": True, "recommenders": {"__all__": {"file"}}}
+        )
+
+    @property
+    def method_changes(self) -> dict[str, Any]:
+        """The settings of the method that are not the preset's."""
+        return {name: value for name, value in self.method if value != getattr(PRESETS[self.preset], name)}
+
+    @property
+    def method_label(self) -> str:
+        """The preset's name, only as far as the method is still the preset's."""
+        changes = ", ".join(f"{name} = {value}" for name, value in self.method_changes.items())
+        return f"changed method ({self.preset} with {changes})" if changes else f"{self.preset} preset"
+
+    @property
     def entries(self) -> tuple[Recommender, ...]:
         return self.recommenders or ()
 
@@ -213,6 +260,23 @@ class Grid(Settings):
     @property
     def filters(self) -> Filters:
         return Filters(self.min_rating or 0, self.min_user or 0, self.min_item or 0)
+
+    def barring(self, feedback: Feedback) -> Barring:
+        """Where users come back to items, one that they played only once or twice is no dislike."""
+        bars_seen = self.repeats != "allow"
+        bars_disliked = self.method.never_recommend == "seen-or-disliked"
+        return Barring(bars_seen, bars_disliked and (bars_seen or feedback == "ratings"))
+
+    def holdout(self, feedback: Feedback) -> Holdout:
+        return Holdout(
+            by=self.split_by,
+            share=self.test_share,
+            seed=self.seed,
+            date=datetime.fromisoformat(self.split_date).timestamp() if self.split_date else None,
+            min_hit=self.min_hit or 0,
+            barring=self.barring(feedback),
+            log_counts=self.method.play_counts == "log",
+        )
 
     @property
     def n_configurations(self) -> int:
@@ -236,10 +300,12 @@ class Grid(Settings):
     def rules(self) -> Rules:
         return Rules(
             list_size=self.list_size,
+            depth=self.depth,
             per_class=self.method.distribution == "per-genre",
-            scale_scores=self.method.scores == "scaled",
+            relevance="as given" if self.method.scores == "clipped" else self.method.scores,
             weigh_by_score=self.method.list_weights == "score",
             position_weights=self.position_weights,
+            holds_unclassed=self.method.unclassed == "hold",
         )
 
 
@@ -253,7 +319,7 @@ def _shortest(recommender: Recommender) -> str | dict[str, Any]:
     return recommender.name if given == {"name": recommender.name, "algorithm": recommender.name} else given
 
 
-def _in_plain_words(error: ValidationError) -> str:
+def in_plain_words(error: ValidationError) -> str:
     problem = error.errors()[0]
     where = ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "extra_forbidden":

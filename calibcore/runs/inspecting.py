@@ -7,7 +7,7 @@ import pandas as pd
 
 from calibcore.calibration.distributions import distributions
 from calibcore.calibration.greedy import NO_PICK, Problem
-from calibcore.calibration.reranking import rerank
+from calibcore.calibration.reranking import Calibration, rerank
 from calibcore.calibration.weights import weights_per_user
 from calibcore.errors import InputError
 from calibcore.evaluation.names import USER_METRICS
@@ -54,7 +54,7 @@ def _inspect(results: Results, user: object, configuration: Configuration, split
         .assign(hit=np.isin(problem.item, cohort.test.index))
         .reset_index(drop=True)
     )
-    calibrations = [one.calibration for one in both]
+    calibrations = [results.calibration(one) for one in both]
     metrics = evaluate(cohort, results.grid, calibrations, divergences_of(calibrations)).per_user[0]
     place_after = pd.Series(np.arange(1, len(after) + 1), after, dtype="Int64")
     inconsistency = profiles.loc[profiles["left_out"].isna(), "inconsistency"]
@@ -63,7 +63,7 @@ def _inspect(results: Results, user: object, configuration: Configuration, split
         _genres(problem, cohort, before, after),
         _list(candidates, before).assign(moved_to=place_after.reindex(before).array),
         _list(candidates, after).assign(moved_from=after + 1),
-        _reasons(problem, configuration, after, candidates["title"].to_numpy()),
+        _reasons(problem, calibrations[1], after, candidates["title"].to_numpy()),
         pd.DataFrame(metrics.astype(float), index=["before", "after"], columns=USER_METRICS),
         described.join(history, how="right").reset_index(drop=True),
         float(inconsistency[key]),
@@ -96,7 +96,9 @@ def _list(candidates: pd.DataFrame, picks: Array) -> pd.DataFrame:
 
 def _genres(problem: Problem, cohort: Cohort, before: Array, after: Array) -> pd.DataFrame:
     picks, names = np.concatenate([before, after]), cohort.items.class_names
-    weights = problem.weight[picks] * np.tile(problem.position_weight[: len(after)], 2)
+    weights = (
+        problem.weight[picks] * np.tile(problem.position_weight[: len(after)], 2) * ~problem.is_held[picks]
+    )
     lists = Ragged.from_lengths([len(before), len(after)], problem.item[picks], weights)
     realized = distributions(lists, cohort.items.classes, len(names), problem.per_class)
     table = pd.DataFrame(
@@ -107,17 +109,18 @@ def _genres(problem: Problem, cohort: Cohort, before: Array, after: Array) -> pd
     )
 
 
-def _reasons(problem: Problem, configuration: Configuration, picks: Array, titles: Array) -> pd.DataFrame:
-    """Gains are the winner's lead over the runner-up, before λ weighs them."""
+def _reasons(problem: Problem, calibration: Calibration, picks: Array, titles: Array) -> pd.DataFrame:
+    """Gains are the winner's lead over the runner-up, before λ weighs them. A held item has no rival."""
+    positions = np.flatnonzero(~problem.is_held[picks])
+    picks = picks[positions]
     trace, steps = np.zeros((len(problem.position_weight), 2, len(problem.item))), np.arange(len(picks))
-    calibrations = [configuration.calibration]
-    rerank(problem, calibrations, divergences_of(calibrations), trace)
+    rerank(problem, [calibration], divergences_of([calibration]), trace)
     divergence, value = trace[steps, 0], trace[steps, 1]
     won_with = value[steps, picks]
     value[steps, picks] = -np.inf
     second = value.argmax(axis=1)
     columns = {
-        "position": steps + 1,
+        "position": positions + 1,
         "title": titles[picks],
         "runner_up": titles[second],
         "relevance": problem.score[picks],

@@ -54,18 +54,18 @@ def _is_within(table: Ragged, limit: int) -> bool:
 
 def load_split(store: Store, number: int) -> Split:
     rows = store.arrow("FROM histories WHERE split = $split", split=number)
-    n_users, n_items = rows["user_key"][-1].as_py() + 1, store.arrow("SELECT item_key FROM items").num_rows
+    users, n_items = rows["user_key"].to_numpy(), store.arrow("SELECT item_key FROM items").num_rows
 
     def spread(table: Ragged) -> Ragged:
-        lengths = np.zeros(n_users, dtype=np.int64)
-        lengths[rows["user_key"].to_numpy()] = table.lengths
+        lengths = np.zeros(users[-1] + 1, dtype=np.int64)
+        lengths[users] = table.lengths
         return Ragged.from_lengths(lengths, table.index, table.value)
 
     times = flat(rows["train_times"])
     train, test = ragged(rows, "train_items", "train_ratings"), ragged(rows, "test_items", "test_ratings")
     disliked = ragged(rows, "disliked_items")
     return Split(
-        number, spread(train), times if len(times) else None, spread(test), spread(disliked), n_items
+        number, users, spread(train), times if len(times) else None, spread(test), spread(disliked), n_items
     )
 
 
@@ -130,7 +130,11 @@ def load_cohort(
         )
     )
     _require(candidates.lengths.max(initial=0) <= grid.depth)
-    profiles = weigh_profiles(
-        train, flat(histories["train_times"]) if times else None, grid.profile_weights, grid.half_life_days
-    )
+    profiles = profiles_of(train, flat(histories["train_times"]) if times else None, items, grid)
     return Cohort(users, profiles, test, candidates, items)
+
+
+def profiles_of(train: Ragged, times: Array | None, items: Items, grid: Grid) -> Ragged:
+    """Training rows, weighted for the target distribution."""
+    has_class = ~items.lacks_class[train.index]
+    return weigh_profiles(train, has_class, times, grid.profile_weights, grid.half_life_days)

@@ -1,8 +1,9 @@
 """The units that re-rank and measure one recommender's candidates, and the means that they add up to."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,9 @@ class Measuring:
 
     def units(self, seconds: float, tracker: Tracker) -> Iterator[Unit]:
         """Its blocks that are not stored yet."""
+        for block, path in enumerate(self._sums):
+            if not self._store.has("user_metrics", f"{self._part}-{part_name(block)}"):
+                path.unlink(missing_ok=True)
         waiting = [block for block, path in enumerate(self._sums) if not path.exists()]
         tracker.add(RERANKING, seconds * (1 - len(waiting) / len(self._blocks)), skipped=True)
         if not waiting:
@@ -70,42 +74,42 @@ class Measuring:
         if all(path.exists() for path in self._sums):
             self._write_means()
 
-    def _added_up(self) -> dict[str, Array]:
-        total: dict[str, Array] = {}
+    def _stored_sums(self) -> Iterator[dict[str, Array]]:
         for path in self._sums:
             with np.load(path) as block:
-                for name, array in block.items():
-                    combine = np.minimum if name == "first_listed" else np.add
-                    total[name] = combine(total[name], array) if name in total else array
-        return total
+                yield dict(block)
 
     def _write_means(self) -> None:
         """`position_means` comes last and marks the recommender as measured on this split."""
-        total, n_users, keys = self._added_up(), len(self._cohort.users), self._keys
-        names, size = self._cohort.items.class_names, self._grid.list_size
-        self._store.write(
-            "class_means",
-            self._part,
-            split=self._split,
-            configuration_key=np.repeat(keys, len(names)),
-            target=np.tile(total["target_sums"] / n_users, len(keys)),
-            realized=total["class_sums"].ravel() / n_users,
-            **{"class": list(names) * len(keys)},
-        )
-        listed = [
-            np.bincount(first[self._catalogue], minlength=size)[:size].cumsum()
-            for first in total["first_listed"]
-        ]
-        self._store.write(
-            "position_means",
-            self._part,
-            split=self._split,
-            configuration_key=np.repeat(keys, size),
-            position=np.tile(np.arange(1, size + 1), len(keys)),
-            coverage=np.ravel(listed) / len(self._catalogue),
-            **{
-                metric: total["position_sums"][:, :, at].ravel() / n_users
-                for at, metric in enumerate(LIST_METRICS)
-            },
-        )
+        tables = mean_tables(self._stored_sums(), self._keys, self._cohort, self._catalogue)
+        for table, columns in tables.items():
+            self._store.write(table, self._part, split=self._split, **columns)
         shutil.rmtree(self._sums[0].parent)
+
+
+def mean_tables(
+    sums: Iterable[dict[str, Array]], keys: Array, cohort: Cohort, catalogue: Array
+) -> dict[str, dict[str, Any]]:
+    """The columns of `class_means` and `position_means`, from the sums of each block of a cohort."""
+    total: dict[str, Array] = {}
+    for block in sums:
+        for name, array in block.items():
+            combine = np.minimum if name == "first_listed" else np.add
+            total[name] = combine(total[name], array) if name in total else array
+    n_users, names, size = len(cohort.users), cohort.items.class_names, total["position_sums"].shape[1]
+    listed = [
+        np.bincount(first[catalogue], minlength=size)[:size].cumsum() for first in total["first_listed"]
+    ]
+    class_means = {
+        "configuration_key": np.repeat(keys, len(names)),
+        "class": list(names) * len(keys),
+        "target": np.tile(total["target_sums"] / n_users, len(keys)),
+        "realized": total["class_sums"].ravel() / n_users,
+    }
+    position_means = {
+        "configuration_key": np.repeat(keys, size),
+        "position": np.tile(np.arange(1, size + 1), len(keys)),
+        **{name: total["position_sums"][:, :, at].ravel() / n_users for at, name in enumerate(LIST_METRICS)},
+        "coverage": np.ravel(listed) / len(catalogue),
+    }
+    return {"class_means": class_means, "position_means": position_means}

@@ -18,7 +18,8 @@ class Method(Settings):
     play_counts: Literal["log", "raw"] = Field("log", title="Play counts")
     nmf_init_high: float = Field(0.1, gt=0, title="NMF's highest starting value")
     list_weights: Literal["equal", "score"] = Field("equal", title="Weight of a list item")
-    scores: Literal["scaled", "clipped"] = Field("scaled", title="Scores")
+    scores: Literal["rank", "scaled", "clipped"] = Field("rank", title="Scores")
+    unclassed: Literal["hold", "drop"] = Field("hold", title="Items without a class")
     bias_ratings: Literal["scaled", "raw"] = Field("scaled", title="Ratings behind LOG's biases")
     ties: Literal["popular", "id"] = Field("popular", title="First among tied candidates")
     never_recommend: Literal["seen-or-disliked", "seen"] = Field(
@@ -27,10 +28,6 @@ class Method(Settings):
     map: Literal["average-precision", "mean-precision"] = Field("average-precision", title="MAP")
     mace: Literal["all-genres", "listed-genres"] = Field("all-genres", title="MACE sums over")
     mrmc: Literal["KL", "own"] = Field("KL", title="MRMC's divergence")
-
-    @property
-    def bars_disliked(self) -> bool:
-        return self.never_recommend != "seen"
 
 
 PRESETS: dict[str, Method] = {
@@ -41,6 +38,7 @@ PRESETS: dict[str, Method] = {
         nmf_init_high=1.0,
         list_weights="score",
         scores="clipped",
+        unclassed="drop",
         bias_ratings="raw",
         ties="id",
         never_recommend="seen",

@@ -1,115 +1,102 @@
-"""Candidates from the user's own model: the splits it must train on, and what becomes of its file."""
+"""Candidates from the user's own model: the checks before a run, and what becomes of the file in it."""
 
-import json
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
 
-from calibcore import workspace
+from calibcore.datasets import library
 from calibcore.datasets.cleaning import positions_in
-from calibcore.datasets.model import Dataset
-from calibcore.datasets.splitting import Split, apply_filters
+from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
-from calibcore.ragged import Array, Ragged
+from calibcore.ragged import Ragged
+from calibcore.recommenders.candidates import weightless_share
 from calibcore.recommenders.offered import arrange, grouped
-from calibcore.runs.grid import Grid
-from calibcore.runs.planning import Plan, make_plan
-from calibcore.runs.writing import write_table
+from calibcore.runs.hand_outs import STEPS, hand_outs_of
+from calibcore.runs.planning import Plan, load_filtered
 
 _USERS_CHECKED, _TELLING_OVERLAP = 2000, 30
-_STEPS = (
-    "Run `calibcore split` with this run's data, filters, splits and seed (or download the splits on the "
-    "Runs page), train on each train file, and give user, item, score and split; or bring your own test "
-    "file (--test)."
-)
+_NEARLY_ALL = 0.9
 
 
-def write_splits(grid: Grid, folder: Path) -> list[Path]:
-    """Write each split's training rows, test rows and exclusions, and remember that they were handed out."""
-    plan = make_plan(grid.changed(recommenders=["popularity"]))
-    plan = replace(plan, filtered=apply_filters(plan.dataset, plan.grid.filters, log_counts=False))
-    names = [
-        f"{kind}-{number}.csv" for number in plan.grid.split_numbers for kind in ("train", "test", "exclude")
-    ]
-    if taken := [name for name in names if (folder / name).exists()]:
-        raise InputError(
-            f"{folder / taken[0]} exists. Choose an empty folder, so that two sets of splits never mix."
-        )
-    folder.mkdir(parents=True, exist_ok=True)
-    for number in plan.grid.split_numbers:
-        split = plan.split(number)
-        barred = split.barred(plan.grid.method.bars_disliked)
-        times = {} if split.train_time is None else {"timestamp": split.train_time}
-        tables = {
-            "train": _rows(plan.dataset, split.train, rating=split.train.value, **times),
-            "test": _rows(plan.dataset, split.test, rating=split.test.value),
-            "exclude": _rows(plan.dataset, barred),
-        }
-        for kind, table in tables.items():
-            write_table([table], folder / f"{kind}-{number}.csv")
-        workspace.write_text(
-            _receipt(plan, number), json.dumps([plan.dataset.info.fingerprint, _how(plan), number])
-        )
-    return [folder / name for name in names]
+class _Numbered(NamedTuple):
+    offered: Ragged  # a row for every user of the dataset, in the file's order
+    n_strangers: int  # rows of users who are unknown or filtered out
+    n_unknown: int  # other rows whose item has no number
 
 
-def _rows(dataset: Dataset, table: Ragged, **columns: Array) -> pa.Table:
-    users, items = pa.array(dataset.user_ids).take(table.rows), pa.array(dataset.item_ids).take(table.index)
-    return pa.table({"user": users, "item": items, **columns})
+def _numbered(offer: pd.DataFrame, plan: Plan) -> _Numbered:
+    users = positions_in(offer["user"].array, plan.dataset.user_ids)
+    items = positions_in(offer["item"].array, plan.item_ids)
+    is_user = np.isin(users, plan.users)
+    known = is_user & (items >= 0)
+    scores = offer["score"].to_numpy(float)
+    offered = grouped(users[known], items[known], scores[known], len(plan.dataset.user_ids))[0]
+    return _Numbered(offered, int((~is_user).sum()), int((is_user & ~known).sum()))
 
 
-def _how(plan: Plan) -> dict[str, Any]:
-    return plan.grid.model_dump(
-        include={"min_rating", "min_user", "min_item", "split_by", "test_share", "seed"}
-    )
-
-
-def _receipt(plan: Plan, number: int) -> Path:
-    return workspace.folder("handed-out") / plan.rows_key(number)
+def _of_split(offer: pd.DataFrame, number: int) -> pd.DataFrame:
+    return offer[offer["split"] == number] if "split" in offer else offer
 
 
 def check_offers(plan: Plan) -> None:
-    """Refuse candidates from a model that may have seen this run's test rows."""
-    numbers = list(plan.grid.split_numbers)
+    """Refuse candidates that cannot be measured, or whose model may have seen this run's test rows."""
     for name, offer in plan.offers.items():
-        if "split" not in offer:
-            if not plan.dataset.info.has_test:
+        if "split" not in offer and not plan.dataset.info.has_test:
+            raise InputError(f"{name} has no split column, so its model may have seen the test rows. {STEPS}")
+        _check_items_known(plan, name)
+        for number in plan.grid.split_numbers:
+            rows = _of_split(offer, number)
+            if rows.empty:
                 raise InputError(
-                    f"{name} has no split column, so its model may have seen the test rows. {_STEPS}"
+                    f"{name} has no candidates for split {number}. Add them, or run fewer splits."
                 )
-            continue
-        if missing := sorted(set(numbers) - set(offer["split"].unique())):
-            raise InputError(
-                f"{name} has no candidates for split {missing[0]}. Add them, or run fewer splits."
-            )
-        if not plan.dataset.info.has_test and not all(_receipt(plan, number).exists() for number in numbers):
-            raise InputError(
-                f"This run's splits were never written here, so {name} may have seen their test rows. "
-                f"{_STEPS}"
-            )
+            some = rows[rows["user"].isin(rows["user"].unique()[:_USERS_CHECKED])]
+            _check_scores(plan, name, some)
+            if not plan.dataset.info.has_test:
+                _check_made_for(plan, number, name, some)
 
 
-def _check_made_for(plan: Plan, split: Split, name: str, offer: Ragged) -> None:
-    """Candidates that hold this split's training items, and none of another's, were made for that other."""
-    rows = np.flatnonzero(offer.lengths)[:_USERS_CHECKED]
-    offer = offer.take(rows)
-    if plan.dataset.info.has_test or offer.also_in(split.train.take(rows)).sum() < _TELLING_OVERLAP:
+def _check_items_known(plan: Plan, name: str) -> None:
+    items, known = plan.offers[name]["item"].array, plan.dataset.item_ids
+    is_unknown = positions_in(items, known) < 0
+    if is_unknown.mean() >= _NEARLY_ALL:
+        examples = ", ".join(items[is_unknown].unique()[:3])
+        raise InputError(
+            f"{is_unknown.mean():.0%} of {name}'s candidates ({examples}, …) are not among the items of "
+            f"{plan.grid.dataset} ({', '.join(known[:3])}, …). Give the same ids in both."
+        )
+
+
+def _check_scores(plan: Plan, name: str, offer: pd.DataFrame) -> None:
+    if not plan.grid.rules.weighs_raw_scores:
         return
-    for receipt in workspace.folder("handed-out").glob("[!.]*"):
-        fingerprint, how, number = json.loads(receipt.read_bytes())
-        if fingerprint == plan.dataset.info.fingerprint:
-            grid = plan.grid.changed(**how)
-            other = Plan(grid, apply_filters(plan.dataset, grid.filters, log_counts=False)).split(number)
-            trained_on = other.train.take(rows)
-            if trained_on.lengths.all() and not offer.also_in(trained_on).any():
-                settings = ", ".join(f"{setting} {value}" for setting, value in how.items())
+    offered, size = _numbered(offer, plan).offered, plan.grid.list_size
+    nothing_barred = offered.where(np.zeros(len(offered.index), dtype=bool))
+    share = weightless_share(arrange(offered, nothing_barred, len(plan.item_ids), size).candidates, size)
+    if share > 0.5:
+        raise InputError(
+            f"{share:.0%} of {name}'s top scores are not positive, as log-probabilities are. This method "
+            "weighs a list's items by their scores, so its lists would have no classes, and a MACE that "
+            "means nothing. Give positive scores, or use the standard preset."
+        )
+
+
+def _check_made_for(plan: Plan, number: int, name: str, offer: pd.DataFrame) -> None:
+    """Candidates that hold this split's training items, and none of another's, were made for that other."""
+    if _numbered(offer, plan).offered.also_in(plan.split(number).train).sum() < _TELLING_OVERLAP:
+        return
+    for hand_out in hand_outs_of(library.info(plan.grid.dataset)):
+        grid = hand_out.grid(plan.grid.dataset)
+        other = Plan(grid, load_filtered(grid.dataset, grid.filters, hand_out.unclassed == "drop"))
+        offered, n_strangers, _ = _numbered(offer, other)
+        for its_number in () if n_strangers else grid.split_numbers:
+            if not offered.also_in(other.split(its_number).train).any():
                 raise InputError(
-                    f"{name}'s candidates for split {split.number} were made for split {number} of "
-                    f"{settings}, so its model has seen this run's test rows. Run with those settings and "
-                    "split numbers."
+                    f"{name}'s candidates for split {number} were made for split {its_number} of the "
+                    f"hand-out {hand_out}, so its model has seen this run's test rows. Run with that "
+                    "hand-out and its split numbers."
                 )
 
 
@@ -121,29 +108,27 @@ class Matched:
 
 def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
     """Keep the candidates that can be recommended, and count the rest."""
-    offer = plan.offers[name]
-    if "split" in offer:
-        offer = offer[offer["split"] == split.number]
-    users = positions_in(offer["user"].array, plan.dataset.user_ids)
-    items = positions_in(offer["item"].array, plan.dataset.item_ids)
-    is_user = np.isin(users, split.users)
-    known = is_user & (items >= 0)
-    scores = offer["score"].to_numpy(float)
-    offered = grouped(users[known], items[known], scores[known], len(barred))[0]
-    _check_made_for(plan, split, name, offered)
-    arranged = arrange(offered, barred, split.n_items, plan.grid.depth)
+    offer = _of_split(plan.offers[name], split.number)
+    offered, n_strangers, n_unknown = _numbered(offer, plan)
+    arranged = arrange(offered.take(np.arange(len(barred))), barred, len(plan.item_ids), plan.grid.depth)
     candidates = arranged.candidates
     dropped = {
-        "name unknown or filtered users": (~is_user).sum(),
-        "name unknown items": (is_user & ~known).sum(),
+        "name unknown or filtered users": n_strangers,
+        "name items that are unknown or have no class": n_unknown,
         "may never be recommended to their user": arranged.n_barred,
-        "are repeats": arranged.n_repeated,
+        "are listed twice": arranged.n_repeated,
     }
     reasons = ", ".join(f"{count:,} that {reason}" for reason, count in dropped.items() if count) or "none"
-    covered = (candidates.lengths[split.test.lengths > 0] > 0).mean()
-    found = candidates.also_in(split.test).sum() / len(split.test.index)
+    n_held = np.count_nonzero(candidates.index >= len(plan.dataset.item_ids))
+    held = (
+        f" {n_held:,} name items that the dataset does not know, and hold their positions." if n_held else ""
+    )
+    is_measurable = (split.test.lengths > 0) & (split.train.lengths > 0)
+    n_covered = np.count_nonzero(candidates.lengths[is_measurable])
+    found = candidates.also_in(split.test).sum() / max(len(split.test.index), 1)
     return Matched(
         candidates,
-        f"Of {len(offer):,} candidates, dropped {reasons}. They cover {covered:.1%} of users "
-        f"and hold {found:.1%} of test items.",
+        f"Of {len(offer):,} candidates, dropped {reasons}.{held} They are for {n_covered:,} of the "
+        f"{is_measurable.sum():,} users with both a history and a test item, and hold {found:.1%} of "
+        "test items.",
     )

@@ -1,7 +1,7 @@
 """From a grid to a plan: defaults that fit the data, checks, and the keys by which work is reused."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,28 @@ import pandas as pd
 
 from calibcore.calibration.divergences import BUILT_IN, find_divergence
 from calibcore.datasets import library
+from calibcore.datasets.defaults import usual_cut
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
 from calibcore.datasets.side_files import read_candidates
-from calibcore.datasets.splitting import Filtered, Split, apply_filters
+from calibcore.datasets.splitting import Filtered, Holdout, Split, apply_filters
 from calibcore.errors import InputError
 from calibcore.ragged import Array
 from calibcore.recommenders.plugins import check_model
 from calibcore.recommenders.registry import ALGORITHMS, FOR_CLICKS, Value
-from calibcore.runs.fingerprints import code_digest, digest
+from calibcore.runs import hand_outs
+from calibcore.runs.fingerprints import digest
 from calibcore.runs.grid import FROM_PYTHON, Grid, Recommender
+from calibcore.runs.manifest import Keys
 from calibcore.runs.method import DEFAULT_RECOMMENDERS
 
 DEFAULT_SPLITS = 3
+TELLING_REPEATS = 0.05  # of a test set; from here on it matters whether repeats are allowed
 # Raise when a change alters splits or candidates, so that earlier runs' are not reused.
 _GENERATION = 1
+
+Load = Callable[[str, Filters, bool], Filtered]
+Read = Callable[[Path], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -33,22 +40,30 @@ class Plan:
     grid: Grid  # with every default filled in
     filtered: Filtered
     offers: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # candidates files, by recommender
-    own_code: tuple[str, ...] = ()  # digests of models and divergences from Python
 
     @property
     def dataset(self) -> Dataset:
         return self.filtered.dataset
 
+    @property
+    def users(self) -> Array:
+        return self.filtered.users
+
+    @property
+    def holdout(self) -> Holdout:
+        return self.grid.holdout(self.dataset.info.feedback)
+
     def split(self, number: int) -> Split:
-        return self.filtered.split(number, self.grid.split_by == "time", self.grid.test_share, self.grid.seed)
+        return self.filtered.split(number, self.holdout)
 
     @cached_property
-    def users(self) -> Array:
-        """Those that the filters keep."""
-        test = self.filtered.test
-        return np.flatnonzero(
-            np.bincount(np.append(self.filtered.rows.user, test.user if test else []).astype(int))
-        )
+    def item_ids(self) -> pd.Index:
+        """The dataset's items, then the candidates that it does not know, unless those are dropped."""
+        known = self.dataset.item_ids
+        if not self.grid.rules.holds_unclassed:
+            return known
+        offered = known.append([offer["item"].cat.categories for offer in self.offers.values()])
+        return known.append(offered.difference(known))
 
     @cached_property
     def sampled(self) -> Array:
@@ -59,54 +74,64 @@ class Plan:
     @cached_property
     def steps(self) -> list[Step]:
         """What is left after each step of cleaning and filtering."""
-        return [*self.dataset.info.cleaning, *filter_steps(self.dataset.ratings, self.grid.filters)]
+        return [*self.dataset.info.cleaning, *filter_steps(self.dataset, self.grid.filters)]
+
+    @cached_property
+    def may_drop_test_rows(self) -> bool:
+        return self.filtered.may_drop_test_rows(self.holdout)
 
     def rows_key(self, number: int) -> str:
-        """Equal for two splits that hold out the same rows."""
+        """Equal for two splits that train on the same rows, and hold out the same."""
         grid, info = self.grid, self.dataset.info
-        how = (
-            None if info.has_test else (grid.split_by, grid.test_share, grid.split_by == "time" or grid.seed)
-        )
-        return digest(
-            _GENERATION, info.fingerprint, [float(n) for n in asdict(grid.filters).values()], how, number
-        )
+        how = {
+            "random": ("random", grid.test_share, grid.seed),
+            "time": ("time", grid.test_share, True),
+            "date": ("date", grid.split_date or grid.test_share),
+        }[grid.split_by]
+        filters = [float(least) for least in asdict(grid.filters).values()]
+        rows = digest(_GENERATION, info.fingerprint, filters, None if info.has_test else how, number)
+        return digest(rows, self.dataset.adds_up and grid.method.play_counts)
 
     def split_key(self, number: int) -> str:
-        return digest(
-            self.rows_key(number), self.dataset.info.feedback != "ratings" and self.grid.method.play_counts
-        )
+        """Equal for two splits that have the same hits too."""
+        key = self.rows_key(number)
+        return digest(key, self.grid.min_hit, self.holdout.barring) if self.may_drop_test_rows else key
 
     def candidates_key(self, number: int, recommender: Recommender) -> str:
-        grid, method, counts = self.grid, self.grid.method, self.dataset.info.feedback != "ratings"
+        grid, method = self.grid, self.grid.method
         search = search_space(grid, recommender)
+        scores = "scaled" if method.scores == "rank" else method.scores  # both leave candidates as they are
+        barred = method.never_recommend if grid.repeats == "never" else self.holdout.barring
         return digest(
             self.split_key(number),
             (
                 recommender.algorithm,
-                parameters(grid, recommender, counts),
+                parameters(grid, recommender, self.dataset.adds_up),
                 search and (search, grid.tuning, grid.list_size),
             ),
-            (grid.seed, grid.depth, grid.sample, method.scores, method.ties, method.never_recommend),
+            (grid.seed, grid.depth, grid.sample, scores, method.ties, barred),
         )
 
     @cached_property
-    def manifest(self) -> dict[str, Any]:
+    def offer_digests(self) -> list[str]:
+        hashes = (pd.util.hash_pandas_object(offer).to_numpy() for offer in self.offers.values())
+        return [digest(rows.tobytes()) for rows in hashes]
+
+    @cached_property
+    def keys(self) -> Keys:
         grid = self.grid
         built_in = [one for one in grid.entries if one.algorithm in ALGORITHMS]
-        offers = [
-            digest(pd.util.hash_pandas_object(offer).to_numpy().tobytes()) for offer in self.offers.values()
-        ]
-        without_paths = grid.model_dump(exclude={"dataset": True, "recommenders": {"__all__": {"file"}}})
-        return {
-            "grid": grid.model_dump(mode="json"),
-            "feedback": self.dataset.info.feedback,
-            "identity": digest(without_paths, self.dataset.info.fingerprint, offers, self.own_code),
-            "split_keys": [self.split_key(number) for number in grid.split_numbers],
-            "candidates_keys": [
+        own = [one for one in map(find_divergence, grid.divergences) if one not in BUILT_IN]
+        return Keys(
+            identity=digest(
+                grid.essence, self.dataset.info.fingerprint, self.offer_digests, [one.probed() for one in own]
+            ),
+            split_keys=[self.split_key(number) for number in grid.split_numbers],
+            candidates_keys=[
                 {one.name: self.candidates_key(number, one) for one in built_in}
                 for number in grid.split_numbers
             ],
-        }
+        )
 
 
 def parameters(grid: Grid, recommender: Recommender, for_counts: bool) -> dict[str, Value]:
@@ -135,19 +160,49 @@ def search_space(grid: Grid, recommender: Recommender) -> dict[str, list[Value]]
 
 def with_data_defaults(grid: Grid, info: DatasetInfo) -> Grid:
     """Fill in the filters and the number of splits, and refuse what this dataset cannot do."""
-    if info.has_test and (any(asdict(grid.filters).values()) or grid.split_by == "time"):
+    if info.has_test and (grid.min_user or grid.min_item or grid.split_by != "random"):
         raise InputError(
-            f"{info.name} comes with its own test set, so it is neither filtered nor split by time."
+            f"{info.name} comes with its own test set, so it is not split again, and of the filters only the "
+            "rating cut applies."
         )
     for wanted, what in (
-        (grid.split_by == "time", "A split by time"),
+        (grid.split_by != "random", f"A split by {grid.split_by}"),
         (grid.profile_weights == "recency", "Recency"),
     ):
         if wanted and not info.has_times:
             raise InputError(f"{what} needs timestamps that vary, and {info.name} has none.")
-    is_single = info.has_test or grid.split_by == "time"
+    is_single = info.has_test or grid.split_by != "random"
     filters = {name: value for name, value in asdict(info.filters).items() if getattr(grid, name) is None}
     return grid.changed(splits=1 if is_single else grid.splits or DEFAULT_SPLITS, **filters)
+
+
+def default_min_hit(filtered: Filtered) -> float:
+    """Where the default filters give up the rating cut to keep users, it still decides what a hit is."""
+    info = filtered.dataset.info
+    if info.feedback != "ratings" or info.has_test or info.filters.min_rating or filtered.filters.min_rating:
+        return 0.0
+    return usual_cut(filtered.rows, info.feedback)
+
+
+def _repeats(grid: Grid, filtered: Filtered) -> str:
+    if grid.repeats is None and filtered.repeated_share >= TELLING_REPEATS:
+        raise InputError(
+            f"{filtered.repeated_share:.0%} of the test set's pairs of user and item are in the training set "
+            "too, which can be read in two ways. If users come back to items and you recommend those again, "
+            "allow repeats (--repeats allow): seen items are then candidates and hits. If you never "
+            "recommend a seen item, say so (--repeats never): those test rows are then dropped."
+        )
+    return grid.repeats or "never"
+
+
+def _check_cut_off(plan: Plan) -> None:
+    cut_off, times = plan.filtered.cut_off(plan.holdout), plan.filtered.times
+    if not times.min() < cut_off <= times.max():
+        first, last = (pd.Timestamp(moment, unit="s") for moment in (times.min(), times.max()))
+        raise InputError(
+            f"A split at {pd.Timestamp(cut_off, unit='s')} leaves nothing to train on or nothing to test: "
+            f"the rows run from {first} to {last}. Choose a date between those (--split-date)."
+        )
 
 
 def default_recommenders(preset: str, filtered: Filtered) -> tuple[str, ...]:
@@ -155,21 +210,38 @@ def default_recommenders(preset: str, filtered: Filtered) -> tuple[str, ...]:
     return DEFAULT_RECOMMENDERS[preset] if has_ratings else FOR_CLICKS
 
 
-def load_filtered(name: str, filters: Filters, log_counts: bool) -> Filtered:
-    return apply_filters(library.load(name), filters, log_counts)
+def load_filtered(name: str, filters: Filters, drop_unclassed: bool) -> Filtered:
+    return apply_filters(library.load(name), filters, drop_unclassed)
 
 
 def make_plan(
     grid: Grid,
     models: Mapping[str, Any] | None = None,
-    load: Callable[[str, Filters, bool], Filtered] = load_filtered,
-    read: Callable[[Path], pd.DataFrame] = read_candidates,
+    load: Load = load_filtered,
+    read: Read = read_candidates,
 ) -> Plan:
     """A form that plans at every click passes a `load` and a `read` that remember."""
-    own = [one for one in map(find_divergence, grid.divergences) if one not in BUILT_IN]
+    offers = {one.name: read(Path(one.file)) for one in grid.entries if one.file}
+    return plan_as_set(hand_outs.applied(grid, offers, load), models, load, offers)
+
+
+def plan_as_set(
+    grid: Grid,
+    models: Mapping[str, Any] | None = None,
+    load: Load = load_filtered,
+    offers: Mapping[str, pd.DataFrame] | None = None,
+) -> Plan:
+    """The plan of a grid whose splits are settled, as those of a run that has begun are."""
+    for name in grid.divergences:
+        find_divergence(name)
     grid = with_data_defaults(grid, library.info(grid.dataset))
-    filtered = load(grid.dataset, grid.filters, grid.method.play_counts == "log")
-    grid = grid.changed(recommenders=grid.recommenders or default_recommenders(grid.preset, filtered))
+    filtered = load(grid.dataset, grid.filters, not grid.rules.holds_unclassed)
+    grid = grid.changed(
+        recommenders=grid.recommenders or default_recommenders(grid.preset, filtered),
+        min_hit=default_min_hit(filtered) if grid.min_hit is None else grid.min_hit,
+        repeats=_repeats(grid, filtered),
+        sample=grid.sample if (grid.sample or 0) < len(filtered.users) else None,
+    )
     check_models(grid, models or {})
     predictors = [
         one.name
@@ -182,10 +254,12 @@ def make_plan(
             f"would pass popularity off under that name. Use {', '.join(FOR_CLICKS)} or ease, or lower the "
             "rating cut."
         )
-    offers = {one.name: read(Path(one.file)) for one in grid.entries if one.file}
-    code = [*(models or {}).values(), *(function for one in own for function in (one.term, one.finish))]
-    plan = Plan(grid, filtered, offers, tuple(map(code_digest, code)))
-    return replace(plan, grid=grid.changed(sample=None)) if (grid.sample or 0) >= len(plan.users) else plan
+    if offers is None:
+        offers = {one.name: read_candidates(Path(one.file)) for one in grid.entries if one.file}
+    plan = Plan(grid, filtered, offers)
+    if grid.split_by == "date":
+        _check_cut_off(plan)
+    return plan
 
 
 def check_models(grid: Grid, models: Mapping[str, Any]) -> None:

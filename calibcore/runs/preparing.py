@@ -2,13 +2,13 @@
 
 import importlib.metadata
 import platform
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from calibcore.calibration.distributions import distributions, weigh_profiles
+from calibcore.calibration.distributions import distributions
 from calibcore.calibration.items import (
     POPULARITY_CLASSES,
     Items,
@@ -21,14 +21,17 @@ from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
 from calibcore.evaluation.profiles import traits
 from calibcore.ragged import Array, Ragged
-from calibcore.recommenders.candidates import Fit, rating_range, tie_warning
+from calibcore.recommenders.candidates import Fit, rating_range, tie_warning, weightless_share
+from calibcore.runs.facts import facts_name, facts_of
 from calibcore.runs.grid import Grid
+from calibcore.runs.loading import profiles_of
 from calibcore.runs.own_candidates import match_offer
 from calibcore.runs.planning import Plan
 from calibcore.runs.schema import FORMAT
 from calibcore.runs.store import Store, lists
 
 NOT_SAMPLED, NO_TEST = "not in the sample", "no test item"
+_NOTABLE_SHARE = 0.05
 _PACKAGES = ("calibcore", "numpy", "scipy", "numba", "pandas", "duckdb", "implicit")
 
 
@@ -50,13 +53,15 @@ def write_description(store: Store, plan: Plan, name: str) -> None:
         name=attributes["variable"].tolist(),
         value=attributes["value"].tolist(),
     )
-    genres = lists(dataset.item_classes.start, pa.array(dataset.class_names).take(dataset.item_classes.index))
+    unknown = plan.item_ids[len(dataset.item_ids) :]
+    starts = np.pad(dataset.item_classes.start, (0, len(unknown)), mode="edge")
+    genres = lists(starts, pa.array(dataset.class_names).take(dataset.item_classes.index))
     store.write(
         "items",
         "all",
         item_key=np.arange(len(genres)),
-        id=dataset.item_ids,
-        title=dataset.titles,
+        id=plan.item_ids,
+        title=dataset.titles.append(unknown),
         genres=genres,
     )
     rows = pd.DataFrame(grid.names, columns=["recommender"]).merge(
@@ -71,7 +76,7 @@ def write_description(store: Store, plan: Plan, name: str) -> None:
         grid=grid.without_paths().model_dump(mode="json"),
         dataset=asdict(dataset.info),
         steps=[asdict(step) for step in plan.steps],
-        split_keys=plan.manifest["split_keys"],
+        **plan.keys.model_dump(),
         versions={"python": platform.python_version()}
         | {one: importlib.metadata.version(one) for one in _PACKAGES},
     )
@@ -106,12 +111,19 @@ def write_fit(
 ) -> None:
     """`fits` comes last and marks the candidates whole."""
     part, candidates = part_name(split, grid.names.index(name)), fit.candidates
+    warnings = [fit.warning]
     if candidates is not None:
+        if (
+            grid.rules.weighs_raw_scores
+            and (share := weightless_share(candidates, grid.list_size)) > _NOTABLE_SHARE
+        ):
+            warnings.append(f"{share:.0%} of top scores are not positive, so MACE and MRMC leave them out")
         items, scores = lists(candidates.start, candidates.index), lists(candidates.start, candidates.value)
         store.write(
             "candidates", part, split=split, recommender=name, user_key=users, items=items, scores=scores
         )
-    columns = {"parameters": parameters, "failed": candidates is None, "warning": fit.warning, "note": note}
+    warning = "; ".join(filter(None, warnings))
+    columns = {"parameters": parameters, "failed": candidates is None, "warning": warning, "note": note}
     store.write("fits", part, split=split, recommender=name, **columns)
 
 
@@ -120,26 +132,25 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
     grid, part, users = plan.grid, part_name(split.number), split.users
     if not len(split.train.index):
         raise InputError("No user has a row left to train on. Each needs at least two rows: one is the test.")
-    items = _items(plan, split)
+    items = _items(plan, split).with_unknown(len(plan.item_ids) - len(plan.dataset.item_ids))
     classes = lists(items.classes.start, items.classes.index)
     store.write(
         "split_items",
         part,
         split=split.number,
-        item_key=np.arange(split.n_items),
+        item_key=np.arange(len(plan.item_ids)),
         classes=classes,
         bias=items.bias,
     )
 
-    profiles = weigh_profiles(split.train, split.train_time, grid.profile_weights, grid.half_life_days).take(
-        users
-    )
+    profiles = profiles_of(split.train, split.train_time, items, grid).take(users)
     reasons = {
         NOT_SAMPLED: ~np.isin(users, plan.sampled),
         NO_TEST: split.test.lengths[users] == 0,
-        "no positive training weight": profiles.row_sums(profiles.value) <= 0,
+        "no history": profiles.lengths == 0,
+        "no liked item with a class": profiles.row_sums(profiles.value) <= 0,
     }
-    barred, notes = split.barred(grid.method.bars_disliked), []
+    barred, notes = split.barred(plan.holdout.barring), []
     if len(plan.offers) < len(grid.entries):
         n_allowed = np.count_nonzero(split.item_counts) - barred.row_sums(split.item_counts[barred.index] > 0)
         reasons["no item left to recommend"] = n_allowed[users] == 0
@@ -159,12 +170,13 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
         notes.append(f" {name}: {matched.note}")
     left_out = pd.Series(np.select(list(reasons.values()), list(reasons), "")).replace("", None)
     if left_out.notna().all():
-        counts = ", ".join(f"{count:,} with {reason}" for reason, count in left_out.value_counts().items())
+        counts = ", ".join(f"{count:,} ({reason})" for reason, count in left_out.value_counts().items())
         raise InputError(f"No user can be measured: {counts}.{''.join(notes)}")
 
     columns = {name: values[users] for name, values in traits(split.train).items()}
     columns |= _personal_weights(profiles, items, grid.rules.per_class)
     store.write("profiles", part, split=split.number, user_key=users, left_out=left_out, **columns)
+    store.write_meta(f"split-{part}", **{facts_name(split.number): asdict(facts_of(plan, split, items))})
     low, high = rating_range(split.train.value)
     store.write(
         "splits",
@@ -178,6 +190,8 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
 
 
 def _items(plan: Plan, split: Split) -> Items:
+    """Of the dataset's own items."""
+    split = replace(split, n_items=len(plan.dataset.item_ids))
     biases = item_biases(split.train, split.n_items, plan.grid.method.bias_ratings == "scaled")
     if plan.grid.calibrate_on == "popularity":
         return Items(POPULARITY_CLASSES, popularity_classes(split.item_counts), *biases)

@@ -1,11 +1,13 @@
 """Lists are too many to store, so they are made again, by the same kernel, when someone asks."""
 
-from collections.abc import Callable, Iterator, Sequence
+import importlib.metadata
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 
+from calibcore.calibration.divergences import BUILT_IN
 from calibcore.calibration.greedy import Problem
 from calibcore.calibration.reranking import Calibration, pose, rerank
 from calibcore.errors import InputError
@@ -15,7 +17,7 @@ from calibcore.runs.executors import local_workers
 from calibcore.runs.loading import Cohort, blocks, load_cohort, load_user_metrics
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration
-from calibcore.runs.units import checksums, divergences_of, evaluate
+from calibcore.runs.units import Outcome, checksums, divergences_of, evaluate
 
 
 def cohort_of(results: Results, split: int, recommender: str, user: int | None = None) -> Cohort:
@@ -27,24 +29,36 @@ def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
     return map(cohort.take, blocks(len(cohort.users), results.grid))
 
 
-def _on_all_cores(results: Results, work: Callable[[Cohort], Array], cohort: Cohort) -> Array:
-    threads, parts = ThreadPoolExecutor(local_workers(None)), []  # kernels release the GIL
+def evaluate_again(results: Results, cohort: Cohort, calibrations: Sequence[Calibration]) -> list[Outcome]:
+    """Of each block of the cohort, on all cores."""
+    divergences, outcomes = divergences_of(calibrations), []
+    threads = ThreadPoolExecutor(local_workers(None))  # kernels release the GIL
     try:
-        for part in threads.map(
-            lambda rows: work(cohort.take(rows)), blocks(len(cohort.users), results.grid)
+        for outcome in threads.map(
+            lambda rows: evaluate(cohort.take(rows), results.grid, calibrations, divergences),
+            blocks(len(cohort.users), results.grid),
         ):
-            parts.append(part)
+            outcomes.append(outcome)
             results.heartbeat()
     finally:
         threads.shutdown(cancel_futures=True)
-    return np.concatenate(parts)
+    return outcomes
+
+
+def metric_rows(outcomes: Sequence[Outcome], split: int, users: Array, keys: Array) -> pd.DataFrame:
+    """Rows like those of `user_metrics`."""
+    per_user = np.concatenate([outcome.per_user for outcome in outcomes])
+    table = pd.DataFrame(per_user.reshape(-1, len(USER_METRICS)), columns=USER_METRICS)
+    return table.assign(
+        split=split, user_key=np.repeat(users, len(keys)), configuration_key=np.tile(keys, len(users))
+    )
 
 
 def checked_picks(
     results: Results, split: int, cohort: Cohort, configurations: Sequence[Configuration]
 ) -> tuple[Problem, Array]:
     """Re-rank one recommender's candidates, and make sure that the lists are those that the run measured."""
-    calibrations = [one.calibration for one in configurations]
+    calibrations = [results.calibration(one) for one in configurations]
     problem = pose(cohort.profiles, cohort.candidates, cohort.items, results.grid.rules)
     picks = rerank(problem, calibrations, divergences_of(calibrations))
     column_of = {key: at for at, one in enumerate(configurations) if (key := results.key(one)) is not None}
@@ -55,32 +69,32 @@ def checked_picks(
         columns = stored["configuration_key"].map(column_of)
         if (checksums(picks)[rows, columns] != stored["checksum"]).any():
             raise InputError(
-                "The recomputed lists differ from those that the run measured, so they are not shown. The "
-                f"run was made with calibcore {results.meta['versions']['calibcore']}; open it with that "
-                "version."
+                "The recomputed lists differ from those that the run measured, so they are not shown. "
+                + _why_lists_differ(results, calibrations)
             )
     return problem, picks
+
+
+def _why_lists_differ(results: Results, calibrations: Sequence[Calibration]) -> str:
+    made_with = results.meta["versions"]["calibcore"]
+    if own := [name for name, one in divergences_of(calibrations).items() if one not in BUILT_IN]:
+        return f"Define the divergence {own[0]} as it was defined for the run."
+    if made_with != importlib.metadata.version("calibcore"):
+        return f"The run was made with calibcore {made_with}; open it with that version."
+    return "Its file may have been changed. Copy it again, or repeat the run."
 
 
 def measure_again(
     results: Results, recommender: str, calibrations: Sequence[Calibration], users: Array | None = None
 ) -> pd.DataFrame:
     """Rows like those of `user_metrics`, for any calibrations; `configuration_key` counts them from 0."""
-    divergences, tables = divergences_of(calibrations), []
+    tables = []
     for split in results.splits_of(recommender):
         cohort = cohort_of(results, split, recommender)
         if users is not None:
             cohort = cohort.take(np.flatnonzero(np.isin(cohort.users, users)))
-        per_user = _on_all_cores(
-            results, lambda block: evaluate(block, results.grid, calibrations, divergences).per_user, cohort
-        )
-        table = pd.DataFrame(per_user.reshape(-1, len(USER_METRICS)), columns=USER_METRICS)
-        keys = np.tile(np.arange(len(calibrations)), len(cohort.users))
-        tables.append(
-            table.assign(
-                split=split, user_key=np.repeat(cohort.users, len(calibrations)), configuration_key=keys
-            )
-        )
+        outcomes = evaluate_again(results, cohort, calibrations)
+        tables.append(metric_rows(outcomes, split, cohort.users, np.arange(len(calibrations))))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -49,3 +49,16 @@ def resample(
 
     means = replicate_means(mass, values_of, results.grid.seed)
     return dict(zip(metrics, np.hsplit(means, len(metrics)), strict=True))
+
+
+def resample_rows(
+    results: Results, users: Array, metrics: Sequence[str], rows: pd.DataFrame
+) -> dict[str, Array]:
+    """For rows that were measured again, with keys from 0.
+
+    The same seed draws the same users as for the stored replicates, so the new ones pair with those.
+    """
+    n_keys = rows["configuration_key"].max() + 1
+    return resample(
+        results, users, metrics, n_keys, lambda first, last: rows[rows["user_key"].between(first, last)]
+    )

@@ -2,22 +2,25 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from calibcore.calibration.items import Items
+from calibcore.calibration.reranking import Calibration
+from calibcore.calibration.weights import weight_name
 from calibcore.errors import InputError
 from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, SYSTEM
 from calibcore.evaluation.protocol import per_map, rank_systems
 from calibcore.evaluation.uncertainty import score_uncertainty
 from calibcore.ragged import Array
+from calibcore.runs.facts import SplitFacts, facts_name
 from calibcore.runs.folder import RunFolder
-from calibcore.runs.grid import Grid
-from calibcore.runs.loading import load_items
+from calibcore.runs.loading import load_items, load_user_metrics
 from calibcore.runs.selection import EVERYTHING, Configuration, Subset, is_uncalibrated
 from calibcore.runs.store import Store, flat
 
@@ -31,7 +34,7 @@ class Results:
         """The coordinator sets `is_complete` before sealing, and `heartbeat` to cancel long work."""
         self.heartbeat = heartbeat
         self.folder, self.store = folder, Store(folder.path)
-        self.grid = Grid.of(folder.manifest["grid"])
+        self.grid = folder.grid
         self.is_complete = is_complete or self.store.is_sealed
         self.made_at = time.time_ns()
         self._items: dict[int, Items] = {}
@@ -58,11 +61,24 @@ class Results:
     def warnings(self) -> dict[str, str]:
         """What casts doubt on a recommender's candidates."""
         warned = self.fits[self.fits["warning"] != ""].drop_duplicates("recommender")
+        warnings = dict(warned[["recommender", "warning"]].to_numpy())
+        for name in self.suspects:
+            warnings[name] = "; ".join(filter(None, ["it may have seen the test rows", warnings.get(name)]))
+        return {name: text for name, text in warnings.items() if name not in self.failures}
+
+    @cached_property
+    def suspects(self) -> dict[str, tuple[int, float, float]]:
+        """Models of the user's that are too accurate: a split, their MAP on it, and the best built-in's."""
         return {
-            name: text
-            for name, text in warned[["recommender", "warning"]].to_numpy()
-            if name not in self.failures
+            name: (split, own, built_in)
+            for split in reversed(self.grid.split_numbers)
+            for name, (own, built_in) in self.meta.get(f"suspects {split}", {}).items()
         }
+
+    @cached_property
+    def split_facts(self) -> list[SplitFacts]:
+        names = map(facts_name, self.grid.split_numbers)
+        return [SplitFacts(**self.meta[name]) for name in names if name in self.meta]
 
     @cached_property
     def per_split(self) -> pd.DataFrame:
@@ -71,7 +87,32 @@ class Results:
             "FROM configurations JOIN position_means USING (configuration_key) ORDER BY configuration_key, "
             "split, position"
         )
+        means["weight"] = means["weight"].map(self._weight_names).astype("str")
         return means[~means["recommender"].isin(self.failures)]
+
+    @cached_property
+    def _weight_names(self) -> dict[str, str]:
+        """A λ may be stored with the noise of arithmetic, as 0.30000000000000004."""
+        stored = self.store.frame("SELECT DISTINCT weight FROM configurations")["weight"]
+        return {weight: weight_name(weight) for weight in stored}
+
+    def calibration(self, configuration: Configuration) -> Calibration:
+        """With the very λ that was measured, whose last digit can decide among very large scores."""
+        stored = {name: weight for weight, name in self._weight_names.items()}
+        return configuration.calibration._replace(
+            weight=stored.get(configuration.weight, configuration.weight)
+        )
+
+    @cached_property
+    def class_means(self) -> pd.DataFrame:
+        return self.store.frame("FROM class_means")
+
+    def uncalibrated_accuracy(self) -> pd.Series:
+        """MAP, by split and recommender."""
+        rows = self.per_split[
+            is_uncalibrated(self.per_split) & (self.per_split["position"] == self.grid.list_size)
+        ]
+        return rows.groupby(["split", "recommender"])["map"].first()
 
     @cached_property
     def positions(self) -> pd.DataFrame:
@@ -92,6 +133,11 @@ class Results:
     def recommenders(self) -> list[str]:
         """Those with results."""
         return self.means["recommender"].unique().tolist()
+
+    @property
+    def weights(self) -> tuple[str, ...]:
+        """The λs that have results."""
+        return self.grid.weights
 
     def key(self, configuration: Configuration) -> int | None:
         """None for a configuration that the run did not measure."""
@@ -132,6 +178,10 @@ class Results:
             raise InputError(f"This run has no user {user}. The filters may have removed them.")
         return int(found[0])
 
+    def user_rows(self, metrics: Sequence[str], split: int, users: Array, keys: pd.Index) -> pa.Table:
+        """The metrics of these users under these configurations, and perhaps under others."""
+        return load_user_metrics(self.store, ", ".join(metrics), split, users, keys)
+
     def require_results(self) -> None:
         if self.means.empty:
             failures = " ".join(f"{name} failed: {why}" for name, why in self.failures.items())
@@ -150,6 +200,10 @@ class Results:
         return ({"sample": self.grid.sample} if self.grid.sample else {}) | (
             {} if self.is_complete else {"partial": True}
         )
+
+    def configurations(self, subset: Subset = EVERYTHING) -> pd.DataFrame:
+        """Those of a selection that have results, indexed by key."""
+        return self.in_grid(subset)[CONFIGURATION]
 
     def in_grid(self, subset: Subset = EVERYTHING, table: pd.DataFrame | None = None) -> pd.DataFrame:
         self.require_results()

@@ -19,8 +19,8 @@ class Earlier:
 
     def _with_candidates(self, key: str | None) -> Iterator[tuple[Store, dict[str, int | str]]]:
         for folder in self._folders:
-            for split, keys in enumerate(folder.manifest.get("candidates_keys", []), start=1):
-                for index, name in enumerate(one["name"] for one in folder.manifest["grid"]["recommenders"]):
+            for split, keys in enumerate(folder.manifest.candidates_keys, start=1):
+                for index, name in enumerate(folder.grid.names):
                     store = Store(folder.path)
                     if (
                         key
@@ -32,13 +32,13 @@ class Earlier:
     def has_candidates(self, key: str) -> bool:
         return any(self._with_candidates(key))
 
-    def copy_candidates(self, key: str | None, to: Store, part: str, name: str) -> bool:
+    def copy_candidates(self, key: str | None, to: Store, part: str, name: str, n_trials: int) -> bool:
         for store, where in self._with_candidates(key):
             with suppress(InputError):  # deleted, locked or damaged: try the next, or compute
                 tables = {table: _rows(store, table, where) for table in ("trials", "candidates", "fits")}
-                if tables["fits"].num_rows:
-                    for stale in to.path("trials", part).parent.glob(f"{part}*"):
-                        stale.unlink()
+                failed = tables["fits"]["failed"].to_pylist()
+                if failed == [not tables["candidates"].num_rows] and tables["trials"].num_rows == n_trials:
+                    to.discard("trials", part)
                     for table, rows in tables.items():
                         if rows.num_rows:
                             to.write(table, part, **_columns(rows) | {"recommender": name})
@@ -47,7 +47,7 @@ class Earlier:
 
     def copy_histories(self, key: str, to: Store, split: int) -> bool:
         for folder in self._folders:
-            if key in folder.manifest.get("split_keys", []):
+            if key in folder.manifest.split_keys:
                 with suppress(InputError):
                     if (rows := _rows(Store(folder.path), "histories", {"split": split})).num_rows:
                         to.write("histories", part_name(split), **_columns(rows))

@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from calibcore.evaluation.names import LIST_METRICS, USER_METRICS
 
-FORMAT = 1
+FORMAT = 2
 
 _USER = {"split": "SMALLINT", "user_key": "INTEGER"}
 _FIT = {"split": "SMALLINT", "recommender": "VARCHAR"}

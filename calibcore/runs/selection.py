@@ -11,7 +11,7 @@ from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.reranking import TRADEOFFS, Calibration
 from calibcore.calibration.weights import weight_name
 from calibcore.errors import InputError
-from calibcore.evaluation.names import CONFIGURATION
+from calibcore.evaluation.names import CONFIGURATION, SYSTEM
 from calibcore.runs.grid import Grid, uncalibrated
 
 
@@ -69,9 +69,8 @@ class Subset:
         return cls(**{name: tuple(_spelled(name, one) for one in values) for name, values in listed.items()})
 
     def check(self, grid: Grid) -> None:
-        for name, known in zip(
-            CONFIGURATION, (grid.names, grid.tradeoffs, grid.divergences, grid.weights), strict=True
-        ):
+        """Any λ will do, as lists can be recomputed at it."""
+        for name, known in zip(SYSTEM, (grid.names, grid.tradeoffs, grid.divergences), strict=True):
             if missing := [value for value in getattr(self, name) if value not in known]:
                 raise InputError(f"This run has no {name} {missing[0]}. It has {', '.join(known)}.")
 

@@ -18,17 +18,20 @@ def calibrator_of(results: Results, configuration: Configuration, split: int = 1
     """Classes and biases are those of one split's training set."""
     results.require_split(configuration.recommender, split)
     grid, method = results.grid, results.grid.method
+    feedback = results.meta["dataset"]["feedback"]
     summary = load_summary(results.store, split)
     serving = Serving(
         recommender=configuration.recommender,
-        calibration=configuration.calibration,
+        calibration=results.calibration(configuration),
         rules=grid.rules,
-        depth=grid.depth,
         calibrate_on=grid.calibrate_on,
-        feedback=results.meta["dataset"]["feedback"],
+        feedback=feedback,
         log_counts=method.play_counts == "log",
         min_rating=grid.filters.min_rating,
-        bar_disliked=method.bars_disliked,
+        repeats=grid.repeats or "never",
+        bar_disliked=grid.barring(feedback).disliked,
+        drop_unknown=method.unclassed == "drop" and not results.meta.get("serves_unknown_items"),
+        round_scores=_predicts_ratings(results, configuration.recommender),
         profile_weights=grid.profile_weights,
         half_life_days=grid.half_life_days,
         scores=_score_rule(results, configuration.recommender),
@@ -43,10 +46,12 @@ def _score_rule(results: Results, name: str) -> Literal["as given", "clipped", "
     algorithm = results.grid.entries[results.grid.names.index(name)].algorithm
     if results.grid.method.scores != "clipped" or algorithm == FROM_FILE:
         return "as given"
+    return "clipped" if _predicts_ratings(results, name) else "stretched"
+
+
+def _predicts_ratings(results: Results, name: str) -> bool:
+    algorithm = results.grid.entries[results.grid.names.index(name)].algorithm
     if algorithm in ALGORITHMS:
-        predicts_ratings = ALGORITHMS[algorithm].predicts_ratings
-    else:
-        predicts_ratings = json.loads(results.fits.query("recommender == @name")["parameters"].iloc[0])[
-            "predicts_ratings"
-        ]
-    return "clipped" if predicts_ratings else "stretched"
+        return ALGORITHMS[algorithm].predicts_ratings
+    parameters = results.fits.loc[results.fits["recommender"] == name, "parameters"].iloc[0]
+    return json.loads(parameters).get("predicts_ratings", False)

@@ -1,22 +1,23 @@
 """Making a run from a plan or from someone's file, and starting one that outlives its caller."""
 
+import filecmp
 import json
-import shutil
 import subprocess
 import sys
 import threading
-from dataclasses import asdict
 from pathlib import Path
 
 import duckdb
 from filelock import FileLock
 
 from calibcore import workspace
+from calibcore.calibration.divergences import BUILT_IN
 from calibcore.errors import InputError
+from calibcore.runs import format_1
 from calibcore.runs.estimates import Estimate, estimate
 from calibcore.runs.executors import local_workers
-from calibcore.runs.folder import RunFolder, named, new_folder, unused_name
-from calibcore.runs.grid import Grid
+from calibcore.runs.folder import RunFolder, all_folders, named, new_folder, unused_name
+from calibcore.runs.grid import FROM_PYTHON, Grid
 from calibcore.runs.own_candidates import check_offers
 from calibcore.runs.planning import Plan
 from calibcore.runs.runfile import check_run_file, open_run_file
@@ -27,27 +28,58 @@ from calibcore.runs.store import Store
 def assess(plan: Plan, workers: int | None = None, scheduler: str | None = None) -> Estimate:
     """Estimate a plan, and refuse one that may leak test rows or cannot fit."""
     check_offers(plan)
+    return checked_estimate(plan, workers, scheduler)
+
+
+def checked_estimate(plan: Plan, workers: int | None = None, scheduler: str | None = None) -> Estimate:
     expected = estimate(plan, local_workers(workers))
     expected.check_fits(is_local=not scheduler)
     return expected
 
 
+def is_run_of(folder: RunFolder, plan: Plan) -> bool:
+    """Whether the run has this plan's settings and data. Models from Python are compared when it is run."""
+    manifest, grid = folder.manifest, plan.grid
+    if manifest.format > 1:
+        return manifest.identity == plan.keys.identity
+    if folder.grid.essence != grid.essence:
+        return False
+    has_own_code = any(one.algorithm == FROM_PYTHON for one in grid.entries) or not (
+        {one.name for one in BUILT_IN}.issuperset(grid.divergences)
+    )
+    if has_own_code or not manifest.identity:
+        return manifest.split_keys == [plan.rows_key(number) for number in grid.split_numbers]
+    fingerprint = plan.dataset.info.fingerprint
+    return manifest.identity == format_1.identity(grid.essence, fingerprint, plan.offer_digests)
+
+
 def same_run(name: str, plan: Plan) -> RunFolder | None:
     """The run of that name, if there is one: it must be of this very plan."""
     folder = named(name)
-    if folder and folder.manifest.get("identity") != plan.manifest["identity"]:
+    if folder and not is_run_of(folder, plan):
         raise InputError(
-            f"A run called {name} exists with other settings or data, and a run is never overwritten. "
-            "Choose another name; or resume or remove that one (calibcore runs, or the Runs page)."
+            f"A run called {name} exists with other settings or data{_differences(folder.grid, plan.grid)}, "
+            "and a run is never overwritten. Choose another name; or open, resume or remove that one "
+            "(calibcore runs, or the Runs page)."
         )
     return folder
 
 
+def _differences(stored: Grid, wanted: Grid) -> str:
+    theirs, ours = ({**grid.essence, **dict(grid.method), "method": None} for grid in (stored, wanted))
+    names = [name for name in ours if theirs[name] != ours[name]]
+    return f" (it differs in {', '.join(names)})" if names else ""
+
+
 def create_run(name: str, plan: Plan, expected: Estimate) -> RunFolder:
-    manifest = plan.manifest | {"work": asdict(expected.work), "seconds": expected.seconds / expected.pace}
-    with new_folder(name, manifest) as path:
-        pass
-    return RunFolder.at(path)
+    return new_folder(
+        name,
+        grid=plan.grid,
+        feedback=plan.dataset.info.feedback,
+        work=expected.work,
+        seconds=expected.seconds / expected.pace,
+        **plan.keys.model_dump(),
+    )
 
 
 def start_detached(name: str, plan: Plan) -> RunFolder:
@@ -74,20 +106,28 @@ def launch(folder: RunFolder) -> None:
 
 
 def add_run_file(path: Path, name: str | None = None) -> RunFolder:
-    """Copy someone's `.duckdb` file into the workspace, once all of it has been read without fault."""
+    """Copy someone's `.duckdb` file into the workspace. One that is there already is not copied again."""
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
+    with FileLock(workspace.folder("runs") / "starting.lock"):
+        for folder in reversed(all_folders()):
+            is_wanted = name is None or name.strip() == folder.name
+            if is_wanted and folder.file.exists() and filecmp.cmp(path, folder.file, shallow=False):
+                return folder
+        stored_name, grid = _read_whole(path)
+        return new_folder(
+            name or unused_name(stored_name if path.stem == "run" else path.stem), path, grid=grid
+        )
+
+
+def _read_whole(path: Path) -> tuple[str, Grid]:
+    """A run file's name and grid, once all of it has been read without fault."""
     try:
         with open_run_file(path) as connection:
             check_run_file(connection, path)
             for table in TABLES:  # DuckDB checks a block's checksum when it reads the block
                 connection.execute(f"SELECT bit_xor(hash(COLUMNS(*))) FROM run.main.{table}").fetchall()
         meta = Store(path.parent, path.name).meta()
-        manifest = {"grid": Grid.of(meta["grid"]).model_dump(mode="json")}
-    except (duckdb.Error, KeyError, AttributeError, json.JSONDecodeError) as error:
+        return str(meta["name"]), Grid.of(meta["grid"])
+    except (duckdb.Error, KeyError, AttributeError, TypeError, json.JSONDecodeError) as error:
         raise InputError(f"{path.name} is damaged, or not a calibcore run. {error}") from None
-    with new_folder(
-        name or unused_name(str(meta["name"]) if path.stem == "run" else path.stem), manifest
-    ) as folder:
-        shutil.copyfile(path, Store(folder).file)
-    return RunFolder.at(folder)

@@ -20,12 +20,13 @@ import pyarrow.parquet as pq
 
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
+from calibcore.runs import format_1
 from calibcore.runs.runfile import NO_EXTENSIONS, check_run_file, open_run_file
 from calibcore.runs.schema import TABLES, arrow_schema, create_statement
 from calibcore.workspace import atomically
 
 _LIST_ROWS_A_GROUP = 4096  # so that one user's row is read without the rest
-_BYTES_A_STEP = 40e6  # sealing stays quick to cancel
+_VALUES_A_BATCH = 4_000_000  # sealing holds no more at a time, whatever the number of threads
 _UNREADABLE = (
     duckdb.IOException,
     duckdb.SerializationException,
@@ -49,6 +50,17 @@ class Store:
     def has(self, table: str, part: str) -> bool:
         return self.path(table, part).exists()
 
+    def files(self, table: str, prefix: str = "") -> list[Path]:
+        """The table's parts, or those whose names start with `prefix`."""
+        return sorted((self.parts / table).glob(f"{prefix}*.parquet"))
+
+    def count_rows(self, table: str, prefix: str) -> int:
+        return sum(pq.read_metadata(file).num_rows for file in self.files(table, prefix))
+
+    def discard(self, table: str, prefix: str = "") -> None:
+        for file in self.files(table, prefix):
+            file.unlink()
+
     def write(self, table: str, part: str, **columns: Any) -> None:
         """Add a part, whole or not at all. A single number or text stands for a column of it."""
         n_rows = max((len(column) for column in columns.values() if not np.isscalar(column)), default=1)
@@ -63,27 +75,37 @@ class Store:
                 partial,
                 row_group_size=_LIST_ROWS_A_GROUP if has_lists else None,
                 use_dictionary=[field.name for field in schema if pa.types.is_large_string(field.type)],
+                write_page_checksum=True,
             )
 
     def write_meta(self, part: str, **values: Any) -> None:
         self.write("meta", part, name=list(values), value=[json.dumps(value) for value in values.values()])
 
     def meta(self) -> dict[str, Any]:
-        return {row["name"]: json.loads(row["value"]) for row in self.arrow("FROM meta").to_pylist()}
+        rows = self.arrow("FROM meta").to_pylist()
+        return format_1.upgraded_meta({row["name"]: json.loads(row["value"]) for row in rows})
 
     def arrow(self, sql: str, **parameters: Any) -> pa.Table:
         was_sealed = self.is_sealed
         try:
             with self._connection(sql, was_sealed) as connection:
                 result = connection.sql(sql, params=parameters).to_arrow_table()
-        except _UNREADABLE as error:
-            if was_sealed == self.is_sealed:
-                raise InputError(
-                    f"The run's files cannot be read; they may be damaged or deleted. {error}"
-                ) from None
-            return self.arrow(sql, **parameters)
+        except (*_UNREADABLE, InputError, FileNotFoundError) as error:
+            self._require_folder()
+            if was_sealed != self.is_sealed:
+                return self.arrow(sql, **parameters)
+            if isinstance(error, InputError):
+                raise
+            remedy = "Copy the file again" if was_sealed else "Resume the run, which redoes damaged parts"
+            raise InputError(f"The run's files are damaged. {remedy}. {error}") from None
+        self._require_folder()
         # Parts vanish as the run is sealed, so an answer from that moment may lack some.
         return result if was_sealed == self.is_sealed else self.arrow(sql, **parameters)
+
+    def _require_folder(self) -> None:
+        """Without its folder, a run would look like one that has no rows yet."""
+        if not self.file.parent.exists():
+            raise InputError("The run was removed while it was being read.")
 
     def frame(self, sql: str, **parameters: Any) -> pd.DataFrame:
         return self.arrow(sql, **parameters).to_pandas()
@@ -112,35 +134,41 @@ class Store:
             return
         with self._memory.cursor() as connection:
             for table in set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES):
-                connection.register(table, _read(connection, table, self._files(table)))
+                connection.register(table, _read(connection, table, self.files(table)))
             yield connection
 
     @cached_property
     def _memory(self) -> duckdb.DuckDBPyConnection:
         return duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
 
-    def _files(self, table: str) -> list[Path]:
-        return sorted((self.parts / table).glob("*.parquet"))
-
     def seal(self, on_step: Callable[[float], None]) -> None:
         """Turn the parts into the run's one file. `on_step` is told the share done since its last call."""
-        sizes = {file: file.stat().st_size for table in TABLES for file in self._files(table)}
+        files = {file: table for table in TABLES for file in self.files(table)}
+        total = sum(file.stat().st_size for file in files)
         config = NO_EXTENSIONS | {"storage_compatibility_version": "v1.0.0", "memory_limit": "1GB"}
         with atomically(self.file) as partial, duckdb.connect(partial, config=config) as connection:
             connection.execute("BEGIN")
             for table in TABLES:
                 connection.execute(create_statement(table))
-                files = self._files(table)
-                steps = np.cumsum([sizes[file] for file in files]) // _BYTES_A_STEP
-                for step in np.unique(steps):
-                    batch = [file for file, its_step in zip(files, steps, strict=True) if its_step == step]
-                    _read(connection, table, batch).insert_into(table)
-                    on_step(sum(sizes[file] for file in batch) / sum(sizes.values()))
+            for file, table in files.items():
+                for batch, share in checked_batches(file):
+                    connection.from_arrow(batch).insert_into(table)
+                    on_step(share * file.stat().st_size / total)
             connection.execute("COMMIT; CHECKPOINT")  # closing would checkpoint too, but hides a full disk
         self.drop_parts()
 
     def drop_parts(self) -> None:
         shutil.rmtree(self.parts, ignore_errors=True)
+
+
+def checked_batches(file: Path) -> Iterator[tuple[pa.RecordBatch, float]]:
+    """A part in batches of bounded size, each with its share of the rows. Damage raises an error."""
+    with pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True) as part:
+        layout = part.metadata
+        groups = map(layout.row_group, range(layout.num_row_groups))
+        n_values = sum(group.column(at).num_values for group in groups for at in range(layout.num_columns))
+        for batch in part.iter_batches(1 + layout.num_rows * _VALUES_A_BATCH // max(n_values, 1)):
+            yield batch, len(batch) / layout.num_rows
 
 
 def _read(connection: duckdb.DuckDBPyConnection, table: str, files: list[Path]) -> duckdb.DuckDBPyRelation:

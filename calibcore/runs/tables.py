@@ -12,7 +12,8 @@ from calibcore.calibration.reranking import picked_entries
 from calibcore.errors import InputError
 from calibcore.evaluation.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, USER_METRICS
 from calibcore.ragged import Array
-from calibcore.runs.loading import blocks, load_user_metrics
+from calibcore.runs.loading import blocks
+from calibcore.runs.off_grid import covering
 from calibcore.runs.recomputing import checked_picks, cohort_of, in_blocks
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration, Subset
@@ -27,8 +28,8 @@ class Narrowing:
 
 class _Tables:
     def __init__(self, results: Results, narrowing: Narrowing) -> None:
-        self.results, self.subset, self.split = results, narrowing.subset, narrowing.split
-        self.subset.check(results.grid)
+        self.subset, self.split = narrowing.subset, narrowing.split
+        self.results = covering(results, self.subset)
         if self.split is not None and self.split not in results.grid.split_numbers:
             raise InputError(f"This run has no split {self.split}. It has 1 to {results.grid.splits}.")
         self.user = None if narrowing.user is None else results.user_key(narrowing.user)
@@ -52,10 +53,8 @@ class _Tables:
         return self.results.labelled(rows[[*CONFIGURATION, "split", "position", *METRICS]])
 
     def genres(self) -> pd.DataFrame:
-        shares = self._of_split(self.results.store.frame("FROM class_means")).rename(
-            columns={"class": "genre"}
-        )
-        rows = self.results.in_grid(self.subset)[CONFIGURATION].reset_index().merge(shares)
+        shares = self._of_split(self.results.class_means).rename(columns={"class": "genre"})
+        rows = self.results.configurations(self.subset).reset_index().merge(shares)
         return self.results.labelled(rows.drop(columns="configuration_key"))
 
     def fits(self) -> pd.DataFrame:
@@ -74,7 +73,7 @@ class _Tables:
         )
 
     def _groups(self) -> Iterator[tuple[int, str, pd.DataFrame]]:
-        chosen = self.results.in_grid(self.subset)[CONFIGURATION]
+        chosen = self.results.configurations(self.subset)
         if chosen.empty:
             raise InputError("No configuration of this selection has results.")
         for name, configurations in chosen.groupby("recommender", sort=False):
@@ -107,9 +106,7 @@ class _Tables:
                 else np.array([self.user])
             )
             for block in blocks(len(users), self.results.grid):
-                rows = load_user_metrics(
-                    self.results.store, ", ".join(order), split, users[block], configurations.index
-                )
+                rows = self.results.user_rows(order, split, users[block], configurations.index)
                 places = configurations.index.get_indexer(rows["configuration_key"].to_numpy())
                 rows = rows.filter(places >= 0)
                 metrics = {name: rows[name] for name in order}
@@ -161,7 +158,7 @@ def batches(results: Results, table: str, narrowing: Narrowing) -> Iterator[pa.T
 
 def expected_rows(results: Results, table: str, narrowing: Narrowing) -> int:
     """About how many rows a per-user table has; 0 for a summary."""
-    grid, chosen = results.grid, results.in_grid(narrowing.subset)
+    grid, chosen = results.grid, results.configurations(narrowing.subset)
     per_user = {
         "profiles": 1,
         "users": len(chosen),

@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from calibcore.datasets.formulas import marked
 from calibcore.errors import InputError
-from calibcore.workspace import atomically
+from calibcore.workspace import exporting
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -50,5 +50,5 @@ def write_table(batches: Iterable[pa.Table], path: Path) -> None:
     """The file's ending picks the format. There is at least one batch, which may be empty."""
     if path.suffix.lower() not in WRITERS:
         raise InputError(f"Cannot tell the format of {path.name}. End it in {' or '.join(WRITERS)}.")
-    with atomically(path) as partial, partial.open("wb") as sink:
+    with exporting(path) as sink:
         WRITERS[path.suffix.lower()](batches, sink)

@@ -8,7 +8,6 @@ from calibcore.evaluation.deployment import Constraint
 from calibcore.evaluation.names import ACCURACY_METRICS
 from calibcore.reports import sentences
 from calibcore.runs.deploying import Deployment
-from calibcore.runs.grid import FROM_FILE, FROM_PYTHON
 from calibcore.runs.results import Results
 from calibcore.runs.selection import EVERYTHING, Subset
 from calibcore.runs.shipping import calibrator_of
@@ -71,16 +70,20 @@ def show_deployment(results: Results, subset: Subset) -> None:
     names, answer = sentences.names_of(results), st.container()
     constraint = pick_constraint(results)
     is_stored = (constraint, subset) == (Constraint(max_loss=results.grid.max_loss), EVERYTHING)
-    is_quick = is_stored or len(results.measured) <= _REFINED_AT_ONCE
+    is_quick = is_stored or bool(subset.weight) or len(results.measured) <= _REFINED_AT_ONCE
     refine = is_quick or st.toggle("Refine λ between grid points (takes a while on this many users)")
     with answer:
         st.caption("THE CONFIGURATION TO DEPLOY")
         with showing_mistakes():
             chosen = deployment_of(results, constraint, subset, refine)
             st.session_state["answer"] = (results.folder.path, chosen)
-            st.header(plain(names.configuration(*chosen.configuration)), anchor=False)
+            if warning := sentences.deployment_warning(chosen):
+                st.warning(plain(warning), icon=":material/warning:")
+            st.header(plain(sentences.deployment_name(chosen, names)), anchor=False)
             st.markdown(plain(sentences.deployment_effect(chosen, names)))
             st.caption(plain(sentences.deployment_basis(chosen)))
+            if not chosen.has_hits:
+                return
             with st.container(horizontal=True):
                 if st.button("Use this configuration", type="primary", icon=":material/rocket_launch:"):
                     _use(results, chosen)
@@ -94,7 +97,7 @@ def show_deployment(results: Results, subset: Subset) -> None:
 
 
 def _own_models(results: Results) -> list[str]:
-    own = (one.name for one in results.grid.entries if one.algorithm in (FROM_FILE, FROM_PYTHON))
+    own = (one.name for one in results.grid.entries if one.is_own)
     return [name for name in own if name in results.recommenders]
 
 

@@ -1,16 +1,19 @@
 """The run that the result pages show, and the parts of it that a visitor picks."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 import streamlit as st
 
+from calibcore.calibration.weights import weight_name, weight_order
 from calibcore.charts.labels import divergence_label
 from calibcore.evaluation.deployment import Constraint
-from calibcore.reports import sentences
+from calibcore.reports import caveats, sentences
 from calibcore.runs.deploying import Deployment, deploy
 from calibcore.runs.folder import RunFolder, all_folders
+from calibcore.runs.off_grid import Widened, covering
 from calibcore.runs.results import Results
 from calibcore.runs.selection import EVERYTHING, Configuration, Subset
 from calibcore.ui import url
@@ -19,7 +22,9 @@ from calibcore.ui.terms import TERMS
 from calibcore.ui.text import plain
 
 _REFRESH_SECONDS = 4
-BY_RESULTS: dict[Any, Any] = {Results: lambda results: (str(results.folder.path), results.made_at)}
+BY_RESULTS: dict[Any, Any] = dict.fromkeys(
+    (Results, Widened), lambda results: (str(results.folder.path), results.made_at)
+)
 
 
 def _stage(folder: RunFolder) -> tuple[bool, int]:
@@ -46,7 +51,7 @@ def open_results(title: str, purpose: str) -> Results:
         name = url.choice("Run", list(folders), "run", last, resets=["user"], width=320) if folders else None
     if wanted and wanted not in folders:
         st.warning(
-            f"The run {plain(wanted)} is not here. It may have been renamed or deleted.",
+            f"The run {plain(wanted)} is not here. It may have been renamed, deleted or damaged.",
             icon=":material/search_off:",
         )
     if name is None:
@@ -61,7 +66,9 @@ def open_results(title: str, purpose: str) -> Results:
             st.info(f"{purpose} The first results will appear here.", icon=":material/hourglass_top:")
             st.stop()
     results.require_results()
-    for caveat in sentences.caveats(results):
+    if audience := caveats.audience(results):
+        st.info(plain(audience), icon=":material/group:")
+    for caveat in caveats.doubts(results):
         st.warning(plain(caveat), icon=":material/warning:")
     return results
 
@@ -76,12 +83,8 @@ def _follow(folder: RunFolder, shown: tuple[bool, int], since: float) -> None:
 
 
 def run_footer(results: Results) -> None:
-    grid = results.grid
-    for note in sentences.recommender_notes(results):
+    for note in [*caveats.details(results), caveats.summary(results)]:
         st.caption(plain(note))
-    st.caption(
-        plain(f"{grid.dataset}, {grid.preset} preset, {grid.extent}: {sentences.users_measured(results)}.")
-    )
 
 
 @st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner="Choosing the configuration to deploy")
@@ -90,6 +93,9 @@ def deployment_of(
 ) -> Deployment:
     with results.store.held_open():
         return deploy(results, constraint, subset, refine)
+
+
+covering_of = st.cache_resource(covering, max_entries=4, hash_funcs=BY_RESULTS, show_spinner=False)
 
 
 @st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner=False)
@@ -103,6 +109,15 @@ def current_answer(results: Results) -> Deployment:
     path, chosen = st.session_state.get("answer", (None, None))
     is_current = path == results.folder.path and chosen.basis != "unfinished run"
     return chosen if is_current else deployment_of(results)
+
+
+def _weights_on_offer(results: Results) -> list[str]:
+    """The grid's, the one to deploy, and any that the link names."""
+    weights = {*results.grid.weights, current_answer(results).configuration.weight}
+    for text in st.query_params.get_all("weights"):
+        with suppress(ValueError):
+            weights.add(weight_name(text))
+    return sorted(weights, key=weight_order)
 
 
 def pick_subset(results: Results, with_weights: bool = False) -> Subset:
@@ -123,7 +138,7 @@ def pick_subset(results: Results, with_weights: bool = False) -> Subset:
             help=TERMS["Divergence"],
             width=250,
         ),
-        some("λ", grid.weights, "weights", help=TERMS["λ"], width=250) if with_weights else (),
+        some("λ", _weights_on_offer(results), "weights", help=TERMS["λ"], width=250) if with_weights else (),
     )
 
 

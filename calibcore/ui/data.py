@@ -10,7 +10,9 @@ from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters
 from calibcore.datasets.side_files import read_candidates
 from calibcore.datasets.splitting import Filtered, apply_filters
+from calibcore.datasets.unclassed import without_unclassed
 from calibcore.runs.grid import Grid
+from calibcore.runs.own_candidates import check_offers
 from calibcore.runs.planning import Plan, make_plan
 from calibcore.ui import url
 
@@ -22,9 +24,13 @@ def dataset_of(info: DatasetInfo) -> Dataset:
     return library.load(info.name)
 
 
+def filtered_of(info: DatasetInfo, filters: Filters, drop_unclassed: bool = False) -> Filtered:
+    return _filtered(info, filters, drop_unclassed)  # the cache tells a default from the same value passed
+
+
 @st.cache_resource(max_entries=2, show_spinner="Filtering")
-def filtered_of(info: DatasetInfo, filters: Filters, log_counts: bool = False) -> Filtered:
-    return apply_filters(dataset_of(info), filters, log_counts)
+def _filtered(info: DatasetInfo, filters: Filters, drop_unclassed: bool) -> Filtered:
+    return apply_filters(dataset_of(info), filters, drop_unclassed)
 
 
 @st.cache_resource(max_entries=4, show_spinner="Reading the candidates")
@@ -40,22 +46,31 @@ def plan_of(grid: Grid) -> Plan:
     )
 
 
+@st.cache_data(max_entries=32, show_spinner="Checking the candidates")
+def check_offers_once(identity: str | None, _plan: Plan) -> None:
+    check_offers(_plan)
+
+
 @st.cache_data(max_entries=32, show_spinner=False)
-def steps_of(info: DatasetInfo, filters: Filters) -> pd.DataFrame:
+def steps_of(info: DatasetInfo, filters: Filters, drop_unclassed: bool = False) -> pd.DataFrame:
     """Users, items and rows after each step of cleaning and filtering, and the rows that it removed."""
-    steps = pd.DataFrame([*info.cleaning, *filter_steps(dataset_of(info).ratings, filters)])
+    dataset = without_unclassed(dataset_of(info)) if drop_unclassed else dataset_of(info)
+    steps = pd.DataFrame([*dataset.info.cleaning, *filter_steps(dataset, filters)])
     removed = (steps["rows"].shift() - steps["rows"]).astype("Int64")
     return steps.rename(columns={"label": "step"}).assign(rows_removed=removed)
 
 
 def pick_filters(info: DatasetInfo, start: Filters) -> Filters:
     """Three inputs, in the current container."""
-    if info.has_test:
-        st.caption("This dataset has its own test set, so nothing is filtered.")
-        return info.filters
     off, cut = "0 turns this filter off.", "Lowest rating" if info.feedback == "ratings" else "Lowest count"
+    min_rating = url.number(
+        cut, "min_rating", float(start.min_rating), -1e9, 1e9, step=0.5, format="%g", help=off
+    )
+    if info.has_test:
+        st.caption("This dataset has its own test set, so no other filter applies.")
+        return Filters(min_rating, 0, 0)
     return Filters(
-        url.number(cut, "min_rating", float(start.min_rating), -1e9, 1e9, step=0.5, format="%g", help=off),
+        min_rating,
         url.number("Fewest rows of a user", "min_user", start.min_user, 0, 10**9, help=off),
         url.number("Fewest rows of an item", "min_item", start.min_item, 0, 10**9, help=off),
     )

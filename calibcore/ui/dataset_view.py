@@ -10,6 +10,7 @@ from calibcore.charts.distributions import count_bars, histogram
 from calibcore.datasets import library
 from calibcore.datasets.catalogue import BUNDLED, CATALOGUE
 from calibcore.datasets.model import DatasetInfo, Filters
+from calibcore.runs.removing import remove_dataset
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of
@@ -84,5 +85,5 @@ def _delete(info: DatasetInfo) -> None:
         f"**{plain(info.name)}** will be removed from the workspace. Runs made from it keep their results."
     )
     if st.button("Delete for good", type="primary"):
-        library.remove(info.name)
+        remove_dataset(info.name)
         url.go_to("datasets", dataset=BUNDLED)

@@ -11,7 +11,7 @@ from calibcore.charts.groups import gap_bars, group_curves
 from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
 from calibcore.datasets.side_files import read_user_attributes
 from calibcore.evaluation.groups import SMALL_GROUP, Grouping, correlations, gaps, group_means, group_users
-from calibcore.reports import sentences
+from calibcore.reports import caveats, sentences
 from calibcore.runs import fairness
 from calibcore.runs.results import Results
 from calibcore.runs.selection import Configuration
@@ -95,7 +95,7 @@ def show_groups(
     values = by_recommender(results, results.recommenders, configuration.calibration, metric)
     means = group_means(grouping, values)
     chart = group_curves(means, names, trait, metric)
-    clicked = show_chart(chart, "groups", clickable=True, notes=sentences.footnotes(results))
+    clicked = show_chart(chart, "groups", clickable=True, notes=caveats.footnotes(results))
     st.caption("Bands are 95% intervals, and n is the group's number of users. Click a point to list them.")
     explain(*[trait] * (trait in TERMS), METRIC_LABELS[metric])
     summary = gaps(means).set_index("series").reindex(values.columns)
@@ -166,7 +166,7 @@ def show_gap(results: Results, configuration: Configuration, grouping: Grouping,
         f"The gap in {metric_in_prose(metric)} between the best and the worst served group under {system}, "
         "at each λ."
     )
-    show_chart(gap_bars(table, metric), "gap", notes=sentences.footnotes(results))
+    show_chart(gap_bars(table, metric), "gap", notes=caveats.footnotes(results))
     table = table.rename(columns={"series": "weight"})
     show_table(table, {"lowest": "Lowest group", "highest": "Highest group"}, height="content")
     table_downloads(results.labelled(table), "gap-by-weight")
@@ -184,6 +184,6 @@ def show_genres(results: Results, configuration: Configuration) -> None:
     st.markdown(plain(f"Means over users under {names.configuration(*configuration)}.{crowding}"))
     if configuration == configuration.uncalibrated:
         st.caption("At λ = 0 nothing is calibrated. Choose a higher λ to see the lists change.")
-    chart, notes = genre_bars(shares, not results.grid.rules.per_class), sentences.footnotes(results)
+    chart, notes = genre_bars(shares, not results.grid.rules.per_class), caveats.footnotes(results)
     more = partial(table_downloads, results.labelled(shares), "genre-shares", inline=True)
     show_chart(chart, "genre-shares", notes=notes, more=more)

@@ -3,16 +3,13 @@
 import hashlib
 import os
 import re
-import shutil
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from calibcore import workspace
-from calibcore.runs.folder import all_folders
+from calibcore.runs.removing import remove_uploads
 from calibcore.ui import access
 from calibcore.ui.text import plain
 
@@ -55,7 +52,7 @@ def _saved(upload: UploadedFile, key: str) -> Path:
 
 def save_upload(name: str, content: bytes) -> Path:
     """Keep an upload under its content's digest. Its name stays: datasets and models are named by it."""
-    _remove_old_uploads()
+    remove_uploads(older_than=KEPT_SECONDS)
     folder = workspace.folder("uploads") / hashlib.sha256(content).hexdigest()[:24]
     folder.mkdir(exist_ok=True)
     os.utime(folder)
@@ -65,16 +62,3 @@ def save_upload(name: str, content: bytes) -> Path:
         with workspace.atomically(path) as partial:
             partial.write_bytes(content)
     return path
-
-
-def _remove_old_uploads() -> None:
-    """An imported dataset no longer needs its upload, but a copy of a run needs its files of candidates."""
-    named = {
-        Path(one.get("file") or "").parent
-        for run in all_folders()
-        for one in run.manifest["grid"]["recommenders"]
-    }
-    for folder in set(workspace.folder("uploads").iterdir()) - named:
-        with suppress(FileNotFoundError):  # another session got there first
-            if time.time() - folder.stat().st_mtime > KEPT_SECONDS:
-                shutil.rmtree(folder)

@@ -11,12 +11,17 @@ from calibcore.calibration.weights import DEFAULT_WEIGHTS
 from calibcore.charts.labels import divergence_label
 from calibcore.datasets.model import DatasetInfo
 from calibcore.runs.grid import Grid
+from calibcore.runs.hand_outs import HandOut
 from calibcore.runs.method import PRESETS, Method, Settings
-from calibcore.runs.planning import DEFAULT_SPLITS, default_recommenders
+from calibcore.runs.planning import DEFAULT_SPLITS, default_min_hit, default_recommenders
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of
-from calibcore.ui.recommender_form import edit_parameters, pick_own_model, pick_recommenders
+from calibcore.ui.own_model_form import offer_splits, pick_candidates, pick_hand_out
+from calibcore.ui.recommender_form import edit_parameters, pick_recommenders
 from calibcore.ui.showing import show_table
 from calibcore.ui.terms import TERMS
+from calibcore.ui.text import plain
+
+_REPEATS = {"never": "Never: seen items are left out", "allow": "Allow: seen items can be hits"}
 
 
 class _Inputs:
@@ -43,24 +48,28 @@ class _Inputs:
 def grid_form(start: Grid, info: DatasetInfo, preset: str, key: str) -> dict[str, Any]:
     """Returns the settings as the user has left them, which `Grid.of` may yet refuse."""
     start, data_key = start.changed(preset=preset), f"{key}-{info.fingerprint}"
-    systems = st.container()
-    with st.expander("Filters and splits", icon=":material/filter_alt:"):
-        settings = _data(start, info, data_key)
+    systems, data = st.container(), st.expander("Filters and splits", icon=":material/filter_alt:")
+    lists = st.expander("Lists and calibration", icon=":material/tune:")
+    method = st.expander("Method", icon=":material/science:")
+    parameters = st.expander("Hyper-parameters and tuning", icon=":material/settings:")
+    with st.expander("Your own model", icon=":material/upload_file:"):
+        splits, files = st.container(), pick_candidates(key)
+        hand_out = pick_hand_out(start, info, files, data_key)
+    with method:
+        settings: dict[str, Any] = {"method": _method(start.method, f"{key}-{preset}")}
+        st.caption("The preset sets these. Each is stored with the run.")
+    drop_unclassed = settings["method"]["unclassed"] == "drop"
+    with data:
+        settings |= _data(start, info, hand_out, drop_unclassed, data_key)
+    settings |= {"dataset": info.name, "preset": preset}
     filters = Grid.of(settings).filters
-    defaults = default_recommenders(preset, filtered_of(info, filters))
+    defaults = default_recommenders(preset, filtered_of(info, filters, drop_unclassed))
     with systems:
         chosen = pick_recommenders(start, defaults, f"{data_key}-{preset}")
         settings |= _calibrations(start, key)
-    with st.expander("Lists and calibration", icon=":material/tune:"):
+    with lists:
         settings |= _lists(start, key)
-    with st.expander("Method", icon=":material/science:"):
-        settings |= {
-            "dataset": info.name,
-            "preset": preset,
-            "method": _method(start.method, f"{key}-{preset}"),
-        }
-        st.caption("The preset sets these. Each is stored with the run.")
-    with st.expander("Hyper-parameters and tuning", icon=":material/settings:"):
+    with parameters:
         tuning = _Inputs(start, key)
         tuning.add(
             "tuning",
@@ -75,36 +84,68 @@ def grid_form(start: Grid, info: DatasetInfo, preset: str, key: str) -> dict[str
         chosen = edit_parameters(
             chosen, Grid.of(settings), info.feedback != "ratings", f"{data_key}-{preset}"
         )
-    with st.expander("Your own model", icon=":material/upload_file:"):
-        chosen += pick_own_model(Grid.of(settings), info, key)
-    return settings | {"recommenders": chosen}
+    with splits:
+        offer_splits(Grid.of(settings), info)
+    return settings | {"recommenders": [*chosen, *({"file": str(file)} for file in files)]}
 
 
-def _data(start: Grid, info: DatasetInfo, key: str) -> dict[str, Any]:
+def _data(
+    start: Grid, info: DatasetInfo, hand_out: HandOut | None, drop_unclassed: bool, key: str
+) -> dict[str, Any]:
+    if hand_out:
+        st.caption(plain(f"The filters and splits are those of the hand-out {hand_out}."))
+        settings = hand_out.binding | {"hand_out": hand_out.name}
+        if start.hand_out != hand_out.name:
+            start = hand_out.grid(info.name).changed(sample=start.sample)
+        filters, key = hand_out.grid(info.name).filters, f"{key}-{hand_out.key}"
+    else:
+        given = {name: value for name in FILTERS if (value := getattr(start, name)) is not None}
+        with st.container(horizontal=True):
+            filters = pick_filters(info, replace(info.filters, **given))
+        settings = dict(vars(filters))
+    show_table(steps_of(info, filters, drop_unclassed), height="content")
     inputs = _Inputs(start, key)
-    given = {name: value for name in FILTERS if (value := getattr(start, name)) is not None}
     with st.container(horizontal=True):
-        filters = pick_filters(info, replace(info.filters, **given))
-    show_table(steps_of(info, filters), height="content")
+        if not hand_out:
+            _pick_split(inputs, info)
+        if not info.has_test and (settings | inputs.values).get("split_by", "random") == "random":
+            inputs.add("splits", "Number of splits", DEFAULT_SPLITS)
     with st.container(horizontal=True):
-        if not info.has_test:
-            if (
-                not info.has_times
-                or inputs.add(
-                    "split_by", "Split", help="By time, each user's latest rows are held out, once."
-                )
-                == "random"
-            ):
-                inputs.add("splits", "Number of splits", DEFAULT_SPLITS)
-            inputs.add("test_share", "Test share", step=0.05)
-        inputs.add("seed", "Seed")
+        repeats = st.selectbox(
+            "Repeats",
+            _REPEATS,
+            list(_REPEATS).index(start.repeats or "never") if start.repeats or not info.has_test else None,
+            format_func=_REPEATS.__getitem__,
+            placeholder="Never, unless the test set has them",
+            help=TERMS["Repeats"],
+            key=f"{key}-repeats",
+        )
+        if not filters.min_rating:
+            usual = default_min_hit(filtered_of(info, filters, drop_unclassed))
+            inputs.add("min_hit", "Lowest test value that is a hit", float(usual), help=TERMS["Hit"])
         inputs.add(
             "sample",
             "Evaluate a sample of users",
             placeholder="All users",
             help="Faster, and labelled on every result.",
         )
-    return inputs.values | vars(filters)
+    return settings | inputs.values | {"repeats": repeats}
+
+
+def _pick_split(inputs: _Inputs, info: DatasetInfo) -> None:
+    if not info.has_test:
+        if info.has_times and inputs.add("split_by", "Split", help=TERMS["Split"]) == "date":
+            date = st.text_input(
+                "Cut-off date",
+                getattr(inputs.start, "split_date", None) or "",
+                placeholder="Where the test share begins",
+                help="Such as 2024-01-31. Rows from then on are held out.",
+                key=f"{inputs.key}-split_date",
+            )
+            inputs.values["split_date"] = date.strip() or None
+        if not inputs.values.get("split_date"):
+            inputs.add("test_share", "Test share", step=0.05)
+    inputs.add("seed", "Seed")
 
 
 def _calibrations(start: Grid, key: str) -> dict[str, Any]:

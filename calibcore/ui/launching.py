@@ -6,7 +6,7 @@ from calibcore.runs.folder import RunFolder, all_folders, unused_name
 from calibcore.runs.grid import Grid
 from calibcore.runs.planning import make_plan
 from calibcore.runs.progress import duration
-from calibcore.runs.starting import launch, start_detached
+from calibcore.runs.starting import is_run_of, launch, start_detached
 from calibcore.runs.studies import EXAMPLE
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
@@ -25,9 +25,7 @@ def launch_button(label: str, grid: Grid, name: str, then: str, **options: objec
     """One click runs `grid`, or opens the run that already has it, and leads to the page `then`."""
     if not is_read_only() and st.button(label, type="primary", icon=":material/play_arrow:", **options):  # type: ignore[arg-type]
         plan, new_name = make_plan(grid), unused_name(name)
-        same = [
-            one.name for one in all_folders() if one.manifest.get("identity") == plan.manifest["identity"]
-        ]
+        same = [one.name for one in all_folders() if is_run_of(one, plan)]
         url.go_to(then, run=start_detached(same[0] if same else new_name, plan).name)
 
 

@@ -12,11 +12,11 @@ from calibcore.runs.fingerprints import digest
 from calibcore.runs.folder import all_folders, unused_name
 from calibcore.runs.grid import Grid
 from calibcore.runs.method import PRESETS
-from calibcore.runs.starting import add_run_file, assess, start_detached
+from calibcore.runs.starting import add_run_file, checked_estimate, start_detached
 from calibcore.runs.studies import EXAMPLE, STUDIES, study_title
 from calibcore.ui import url
 from calibcore.ui.access import may_use_paths
-from calibcore.ui.data import FILTERS, plan_of
+from calibcore.ui.data import FILTERS, check_offers_once, plan_of
 from calibcore.ui.files import pick_file
 from calibcore.ui.grid_form import grid_form
 from calibcore.ui.run_list import COPY_OF
@@ -28,7 +28,7 @@ _DEFAULTS, _TOML = "The defaults", "A TOML file"
 
 def _starting_points() -> dict[str, Grid | None]:
     studies = {f"Study: {study_title(name)}": Grid.from_toml(path) for name, path in STUDIES.items()}
-    copies = {COPY_OF + folder.name: Grid.of(folder.manifest["grid"]) for folder in all_folders()}
+    copies = {COPY_OF + folder.name: folder.grid for folder in all_folders()}
     return {_DEFAULTS: None, "The example": EXAMPLE, **studies, _TOML: None, **copies}
 
 
@@ -67,7 +67,7 @@ def new_run() -> None:
             url.go_to("datasets", section="Add a dataset")
         return
     if name != start.dataset:  # filters that suit one dataset seldom suit another
-        start = start.changed(dataset=name, **dict.fromkeys(FILTERS))
+        start = start.changed(dataset=name, **dict.fromkeys([*FILTERS, "min_hit", "repeats", "hand_out"]))
     settings = grid_form(start, installed[name], preset, key)
     if empty := [
         field for field in ("recommenders", "tradeoffs", "divergences", "weights") if not settings[field]
@@ -84,13 +84,17 @@ def _launch(grid: Grid, key: str) -> None:
                 f"This server reads no paths. Deselect {file.stem}, and upload its file under Your own model."
             )
     plan = plan_of(grid)
-    expected, grid = assess(plan), plan.grid
+    if plan.offers:
+        check_offers_once(plan.keys.identity, plan)
+    expected, grid = checked_estimate(plan), plan.grid
+    splits = f" of the hand-out {plain(grid.hand_out)}" if grid.hand_out else ""
     factors = " × ".join(
         str(len(part)) for part in (grid.entries, grid.tradeoffs, grid.divergences, grid.weights)
     )
     with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
         st.markdown(
-            f"**{grid.extent}** ({factors})  \n:gray[{expected}]",
+            f"**{grid.extent}**{splits} ({factors})  \n"
+            f":gray[With the {plain(grid.method_label)}. {expected}]",
             width="stretch",
         )
         suggestion = unused_name(f"{grid.dataset[:80]} {grid.preset}")

@@ -8,7 +8,7 @@ import streamlit as st
 from calibcore.charts.labels import METRIC_LABELS
 from calibcore.charts.protocol import heat_table, score_intervals
 from calibcore.evaluation.names import COEFFICIENTS, METRICS, PROTOCOL_METRICS, SYSTEM
-from calibcore.reports import latex, sentences
+from calibcore.reports import caveats, latex, sentences
 from calibcore.runs.results import Results
 from calibcore.ui.showing import download, number, show_chart, show_table, table_downloads
 from calibcore.ui.terms import explain, metric_help
@@ -28,18 +28,27 @@ _UNCERTAINTY = {
 }
 
 
+def _with_blanks(ranking: pd.DataFrame) -> pd.DataFrame:
+    """Without an interval, a system is neither level with the winner nor behind it."""
+    if "gap_low" not in ranking:
+        return ranking
+    return ranking.assign(
+        ties_winner=ranking["ties_winner"].astype("boolean").where(ranking["gap_low"].notna())
+    )
+
+
 def ranked_table(results: Results, ranking: pd.DataFrame) -> None:
     names = sentences.names_of(results)
     shown = ["rank", *SYSTEM, *PROTOCOL_METRICS, *COEFFICIENTS, "win_probability", "ties_winner"]
-    show_table(names.readable(ranking.filter(shown)), _UNCERTAINTY)
+    show_table(names.readable(_with_blanks(ranking).filter(shown)), _UNCERTAINTY)
     table_downloads(
-        ranking, "ranking", partial(latex.ranking_latex, ranking, names, sentences.footnotes(results))
+        ranking, "ranking", partial(latex.ranking_latex, ranking, names, caveats.footnotes(results))
     )
     explain("System", "MAP", "MACE", "MRMC", "CCE", "CMC", "Score")
 
 
 def heat_tables(results: Results, ranking: pd.DataFrame) -> None:
-    names, notes = sentences.names_of(results), sentences.footnotes(results)
+    names, notes = sentences.names_of(results), caveats.footnotes(results)
     for value in ("score", "cce", "cmc"):
         st.subheader(METRIC_LABELS[value], anchor=False)
         st.caption(f"{metric_help(value)} Darker is better, and the best is bold.")
@@ -56,12 +65,13 @@ def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
     names = sentences.names_of(results)
     st.caption(
         "Users are resampled 1,000 times, each with all of their splits. Every system is scored on the "
-        "same resamples, so a gap can be sure although two intervals overlap."
+        "same resamples, so a gap can be sure although two intervals overlap. A gap is blank where some "
+        "resample holds no hit."
     )
     show_chart(
-        score_intervals(ranking.head(_MOST_INTERVALS), names), "intervals", notes=sentences.footnotes(results)
+        score_intervals(ranking.head(_MOST_INTERVALS), names), "intervals", notes=caveats.footnotes(results)
     )
-    show_table(names.readable(ranking[["rank", *SYSTEM, "score", *_UNCERTAINTY]]), _UNCERTAINTY)
+    show_table(names.readable(_with_blanks(ranking)[["rank", *SYSTEM, "score", *_UNCERTAINTY]]), _UNCERTAINTY)
 
 
 def recommenders(results: Results, _: pd.DataFrame) -> None:
@@ -70,7 +80,7 @@ def recommenders(results: Results, _: pd.DataFrame) -> None:
     shown = ["recommender", *["divergence"] * (results.grid.method.mrmc == "own"), *METRICS]
     show_table(names.readable(baselines[shown]), height="content")
     table_downloads(
-        baselines, "baselines", partial(latex.means_latex, baselines, names, sentences.footnotes(results))
+        baselines, "baselines", partial(latex.means_latex, baselines, names, caveats.footnotes(results))
     )
     if len(trials):
         st.subheader("Tuning trials", anchor=False)

@@ -1,23 +1,16 @@
-"""The form's recommenders: which ones, their hyper-parameters, and the user's own model."""
+"""The form's recommenders: which ones, and their hyper-parameters."""
 
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import streamlit as st
 
 from calibcore.charts.labels import Names
-from calibcore.datasets.model import DatasetInfo
 from calibcore.errors import InputError
 from calibcore.recommenders.neighbours import SIMILARITIES
 from calibcore.recommenders.registry import ALGORITHMS, Value
 from calibcore.runs.grid import FROM_PYTHON, Grid, Recommender
-from calibcore.runs.own_candidates import write_splits
 from calibcore.runs.planning import parameters, search_space
-from calibcore.ui.files import pick_file
-from calibcore.ui.showing import download
 from calibcore.ui.text import plain
 
 
@@ -92,30 +85,3 @@ def _typed(name: str, text: str, like: Value) -> Value:
         raise InputError(
             f"{name} takes values like {like}, with commas between them; “{text}” is not one."
         ) from None
-
-
-def pick_own_model(grid: Grid, info: DatasetInfo, key: str) -> list[Any]:
-    if info.has_test:
-        st.markdown(
-            "Train your model on this dataset's training file, and give its **user, item, score** rows."
-        )
-    else:
-        st.markdown(
-            "Your model must not see the test rows. Download the splits, train on each `train` file, leave "
-            "out the pairs in its `exclude` file, and give **user, item, score, split** rows. Keep the "
-            "filters and splits as they are."
-        )
-        download("Splits (zip)", lambda: _zipped_splits(grid), "splits.zip", type="secondary")
-    files: list[Path] = []
-    while file := pick_file(
-        "Another model's candidates" if files else "Candidates", f"{key}-candidates-{len(files)}"
-    ):
-        files.append(file)
-    return [{"file": str(file)} for file in files]
-
-
-def _zipped_splits(grid: Grid) -> bytes:
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch, "splits")
-        write_splits(grid, folder)
-        return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()

@@ -5,8 +5,10 @@ import time
 import streamlit as st
 
 from calibcore.runs.estimates import size
+from calibcore.runs.finding import DamagedRun, damaged_runs
 from calibcore.runs.folder import RunFolder, all_folders
 from calibcore.runs.grid import Grid
+from calibcore.runs.removing import remove_run
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only, may_use_paths
 from calibcore.ui.launching import STATE_COLOURS, show_status
@@ -18,9 +20,25 @@ MAX_DOWNLOAD_BYTES = 10**9  # a download is held in the server's memory
 COPY_OF = "Copy of "
 
 
+def show_damaged_runs() -> None:
+    for run in damaged_runs():
+        key = run.path.name
+        with st.container(border=True, horizontal=True, vertical_alignment="center"), showing_mistakes():
+            st.markdown(
+                f"**{plain(run.name)}** :red-badge[damaged]  \n:gray[{plain(run.problem)}]", width="stretch"
+            )
+            if is_read_only():
+                continue
+            if run.is_recoverable and st.button("Recover", key=f"recover-{key}", icon=":material/healing:"):
+                run.recover()
+                st.rerun()
+            if st.button("Delete", key=f"delete-{key}", icon=":material/delete:"):
+                _delete(run)
+
+
 def show_runs(most: int | None = None, with_actions: bool = True) -> None:
     for folder in all_folders()[:most]:
-        grid, state = Grid.of(folder.manifest["grid"]), folder.status().state
+        grid, state = folder.grid, folder.status().state
         with st.container(border=True, key=f"run-{folder.path.name}"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(
@@ -38,11 +56,11 @@ def show_runs(most: int | None = None, with_actions: bool = True) -> None:
 
 
 def _summary(folder: RunFolder, grid: Grid) -> str:
-    when = time.strftime("%d %b %Y, %H.%M", time.localtime(folder.manifest["created"]))
+    when = time.strftime("%d %b %Y, %H.%M", time.localtime(folder.manifest.created))
     sample = [f"a sample of {grid.sample:,} users"] if grid.sample else []
     parts = [
         plain(grid.dataset),
-        f"{grid.preset} preset",
+        plain(grid.method_label),
         grid.extent,
         *sample,
         when,
@@ -97,9 +115,9 @@ def _rename(folder: RunFolder) -> None:
 
 
 @st.dialog("Delete the run?")
-def _delete(folder: RunFolder) -> None:
+def _delete(folder: RunFolder | DamagedRun) -> None:
     st.markdown(f"**{plain(folder.name)}** and all its results will be removed. This cannot be undone.")
     with showing_mistakes():
         if st.button("Delete for good", type="primary"):
-            folder.delete()
+            remove_run(folder)
             st.rerun()

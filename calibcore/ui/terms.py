@@ -42,8 +42,17 @@ TERMS = {
     "Profile size": "The user's number of training ratings.",
     "Rating entropy": "How varied the user's rating values are, in bits.",
     "Taste for popular items": "The mean share of all users who rated the items in the profile.",
+    "Split": (
+        "random: a share of each user's rows, several times. date: all rows from one moment on, as in "
+        "production. time: each user's own latest rows, so training sees other users' future."
+    ),
+    "Repeats": (
+        "Allow them if users come back to items and you recommend those again. Otherwise a test row whose "
+        "item the user had already seen is dropped."
+    ),
+    "Hit": "Held-out rows below it are dropped. A value of 0 or below is never a hit.",
     "Preset": (
-        "standard: distributions sum to 1, and scores are on one scale. paper: da Silva and Durão's method "
+        "standard: distributions sum to 1, and relevance follows rank. paper: da Silva and Durão's method "
         "to the letter, for reproducing and citing."
     ),
 }

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from calibcore.errors import InputError
-from calibcore.reports import sentences
+from calibcore.reports import caveats, sentences
 from calibcore.runs.folder import RunFolder, all_folders
 from calibcore.ui.current import deployment_of, ranking_of, results_of
 from calibcore.ui.showing import show_table, table_downloads
@@ -15,7 +15,7 @@ def _answers(folder: RunFolder) -> dict[str, object]:
     row: dict[str, object] = {
         "dataset": results.grid.dataset,
         "run": folder.name,
-        "preset": results.grid.preset,
+        "preset": results.grid.method_label.removesuffix(" preset"),
     }
     try:
         ranking, names = ranking_of(results), sentences.names_of(results)
@@ -23,9 +23,12 @@ def _answers(folder: RunFolder) -> dict[str, object]:
             "winner": sentences.winner_name(ranking, names),
             **ranking.iloc[0][["win_probability", "map", "mrmc"]],
         }
+        deployment = deployment_of(results)
         return row | {
-            "to_deploy": names.configuration(*deployment_of(results).configuration),
-            "note": " ".join(sentences.caveats(results)),
+            "to_deploy": sentences.deployment_name(deployment, names),
+            "note": " ".join(
+                filter(None, [*caveats.opening(results), sentences.deployment_warning(deployment)])
+            ),
         }
     except InputError as error:
         return row | {"note": str(error)}

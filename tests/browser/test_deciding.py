@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import calibcore
-from calibcore.runs.folder import find_folder
+from calibcore.runs.finding import find_folder
 from tests import made_up
 from tests.browser.test_main_job import wait_until_finished
 
@@ -48,6 +48,15 @@ def test_the_constraint_picker_and_every_download(base, visitor):
         ("LaTeX", b"% Needs"),
     ):
         assert visitor.download(name).startswith(start)
+
+
+def test_lists_are_downloaded_at_the_weight_to_deploy(base, visitor):
+    weight = base.deploy().configuration.weight
+    assert weight not in base.grid.weights
+    visitor.open("ranking?detail=Export&table=lists")
+    visitor.choose("λ", weight, "stMultiSelect")
+    expected = base.table("lists", weight=weight)
+    assert table(visitor.download("CSV"))["item"].tolist() == expected["item"].astype(int).tolist()
 
 
 def test_compare_within_and_across_runs(base, visitor):
@@ -122,4 +131,4 @@ def test_fairness_from_a_bin_to_a_user(base, visitor, tmp_path):
     visitor.click("Run it without the cut")
     visitor.go("Curves")
     wait_until_finished(visitor)
-    assert find_folder("base without cut").manifest["grid"]["min_rating"] == 0
+    assert find_folder("base without cut").grid.min_rating == 0

@@ -7,7 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 import calibcore
-from calibcore.runs.folder import all_folders, find_folder
+from calibcore.runs.finding import find_folder
+from calibcore.runs.folder import all_folders
+from calibcore.runs.removing import remove_run
 from tests import made_up
 from tests.browser.driving import Visitor
 
@@ -133,11 +135,13 @@ def test_the_form_launches_once_and_runs_can_be_managed(base, visitor, browser, 
     other_tab.click("History")
     other_tab.sees("is not here")
 
+    ranking = base.ranking()
+    remove_run(find_folder("base"))
     visitor.open("runs?view=Open+a+run+file")
     visitor.upload("Run file", tmp_path / "theirs.duckdb")
     visitor.click("Add to the workspace")
     visitor.sees("The star is")
-    assert calibcore.open_run("theirs").ranking().equals(base.ranking())
+    assert calibcore.open_run("theirs").ranking().equals(ranking)
 
 
 def test_a_run_is_cancelled_and_resumed_from_a_toml_file(films, visitor, tmp_path):

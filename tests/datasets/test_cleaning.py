@@ -6,6 +6,8 @@ from calibcore.datasets import library
 from calibcore.datasets.cleaning import in_id_order
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Filters
+from calibcore.datasets.unclassed import without_unclassed
+from calibcore.errors import InputError
 from tests.datasets.samples import triples
 
 
@@ -22,10 +24,13 @@ def test_every_dropped_row_is_counted(imported):
     assert [(step.users, step.items, step.rows) for step in dataset.info.cleaning] == [
         (4, 3, 6),
         (3, 3, 4),
-        (2, 2, 3),
-        (2, 2, 2),
+        (3, 3, 3),
     ]
-    assert triples(dataset) == [("a", "7", 2), ("d", "007", 5)]
+    assert triples(dataset) == [("a", "7", 2), ("c", "unknown", 4), ("d", "007", 5)]
+    assert "Items without a class are kept: 1, with 1 rows." in dataset.info.notes
+    classed = without_unclassed(dataset)
+    assert triples(classed) == [("a", "7", 2), ("d", "007", 5)]
+    assert (list(classed.user_ids), classed.info.cleaning[-1].rows) == (["a", "d"], 2)
 
 
 @pytest.mark.parametrize("feedback", ["ratings", "plays", "clicks"])
@@ -78,20 +83,35 @@ def test_default_filters_fit_the_data(profile, values, feedback, expected):
     assert library.add_frames("data", ratings, items, feedback=feedback).filters == expected
 
 
+@pytest.mark.parametrize("stray", [6, 999])
+def test_a_stray_rating_is_named_and_changes_neither_the_cut_nor_the_feedback(stray):
+    rows = [(user, item, 1 + (user + item) % 5) for user in range(70) for item in range(96)]
+    ratings = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    items = pd.DataFrame({"item": range(96), "genre": "a"})
+    ratings.loc[41, "rating"] = stray
+    with pytest.raises(
+        InputError, match=f"row 42, column “rating”: “{stray}” is above 5, unlike 6,719 other"
+    ):
+        library.add_frames("data", ratings, items)
+    info = library.add_frames("data", ratings, items, feedback="ratings")
+    assert (info.feedback, info.filters) == ("ratings", Filters(4, 30, 3))
+    assert any(f"“{stray}” is above 5" in note for note in info.notes)
+
+
 def test_a_test_file_and_a_users_file(imported):
     dataset = imported(
         test="user,item,rating\ncy,7,1\ncy,7,2\nann,gone,3\n", users="User,age\ncy,007\nzed,9\n"
     )
-    assert triples(dataset, dataset.test) == [("cy", "7", 2)]
+    assert triples(dataset, dataset.test) == [("ann", "gone", 3), ("cy", "7", 2)]
     assert list(dataset.user_ids) == ["ann", "bob", "cy"]
     assert list(dataset.user_attributes["age"]) == ["", "", "007"]
     assert dataset.info.filters == Filters(0, 0, 0)
-    assert [step.rows for step in dataset.info.cleaning] == [7, 7, 6, 5]
+    assert [step.rows for step in dataset.info.cleaning] == [7, 7, 6]
 
 
 def test_the_bundled_dataset_has_its_published_size():
     dataset = library.load("ml-small")
-    read, kept = dataset.info.cleaning[0], filter_steps(dataset.ratings, dataset.info.filters)[-1]
+    read, kept = dataset.info.cleaning[0], filter_steps(dataset, dataset.info.filters)[-1]
     assert (read.rows, read.users, read.items) == (100_004, 671, 9_066)
     assert (kept.rows, kept.users, kept.items) == (43_151, 413, 2_884)
     assert len(dataset.class_names) == 19

@@ -70,8 +70,8 @@ def test_a_newer_or_damaged_dataset_is_refused(source):
     (path.parent / "ratings.user.npy").write_bytes(b"")
     with pytest.raises(InputError, match="damaged"):
         library.load("mine")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
-    with pytest.raises(InputError, match=r"format 2.*Upgrade"):
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3}))
+    with pytest.raises(InputError, match=r"format 3.*Upgrade"):
         library.load("mine")
     assert names() == ["ml-small"]
 

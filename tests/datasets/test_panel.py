@@ -48,8 +48,7 @@ def test_an_upload_keeps_a_safe_form_of_its_name():
 
 def test_old_uploads_go_unless_a_run_names_them():
     unused, named, recent = (save_upload("scores.csv", content) for content in (b"1", b"2", b"3"))
-    with new_folder("mine", {"grid": {"recommenders": [{"file": str(named)}]}}):
-        pass
+    new_folder("mine", grid={"recommenders": [{"file": str(named)}]})
     for path in (unused, named):
         os.utime(path.parent, (0, 0))
     save_upload("next.csv", b"4")

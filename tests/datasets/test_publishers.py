@@ -7,6 +7,7 @@ from calibcore.datasets import library
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Filters
 from calibcore.datasets.source import Source
+from calibcore.datasets.unclassed import without_unclassed
 from tests.datasets.samples import classes_of, movielens_archive, triples, zipped
 
 REAL = Path(__file__).parents[2] / "../shared/data"
@@ -29,7 +30,7 @@ def test_real_archives(archive, key, rows, users, items):
     assert (info.name, info.cleaning[0].rows, info.cleaning[0].users) == (key, rows, users)
     assert any(note.startswith(f"{items:,} items are listed") for note in info.notes)
     dataset = library.load(key)
-    kept = filter_steps(dataset.ratings, info.filters)[-1]
+    kept = filter_steps(dataset, info.filters)[-1]
     assert kept.users > users / 4
     if key == "ml-1m":
         assert (kept.rows, kept.users, kept.items) == (543_332, 4_388, 3_265)
@@ -44,7 +45,7 @@ def test_real_taste_profile_excerpts(tmp_path, write):
         )
         tracks = b"".join(archive.read(name) for name in archive.namelist() if "tracks" in name)
     info = library.add(Source(plays, genres, tracks=write("tracks.txt", tracks)))
-    assert (info.feedback, info.cleaning[-1].rows) == ("plays", 306)
+    assert (info.feedback, len(without_unclassed(library.load(info.name)).ratings)) == ("plays", 306)
 
 
 def test_a_song_takes_the_genres_of_its_first_track_that_has_any(write):
@@ -53,8 +54,8 @@ def test_a_song_takes_the_genres_of_its_first_track_that_has_any(write):
     tracks = "".join(f'{track}<SEP>S1<SEP>"Weird Al<SEP>{track}\n' for track in ("T1", "T2", "T3"))
     dataset = library.load(library.add(Source(plays, genres, tracks=write("tracks.txt", tracks))).name)
     assert (dataset.info.name, dataset.info.filters) == ("taste-profile", Filters(3, 30, 3))
-    assert classes_of(dataset) == {"S1": ["New Age", "Rock"]}
-    assert list(dataset.titles) == ['"Weird Al – T2']
+    assert classes_of(dataset) == {"S1": ["New Age", "Rock"], "S2": []}
+    assert list(dataset.titles) == ['"Weird Al – T2', "S2"]
 
 
 @pytest.mark.parametrize(

@@ -132,7 +132,12 @@ def test_numeric_ids_match_between_a_workbook_and_a_csv(imported, write):
     ],
 )
 def test_layouts_of_genres(imported, items):
-    assert classes_of(imported(items=items)) == {"007": ["Drama"], "7": ["Drama", "Sci Fi"]}
+    assert classes_of(imported(items=items)) == {
+        "007": ["Drama"],
+        "7": ["Drama", "Sci Fi"],
+        "NA": [],
+        "12345678901234567890": [],
+    }
 
 
 def test_a_flag_that_is_named_like_a_title_stays_a_class(imported):

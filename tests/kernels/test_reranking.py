@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from calibcore.calibration.distributions import distributions, weigh_profiles
 from calibcore.calibration.divergences import BUILT_IN, DIVERGENCES
 from calibcore.calibration.items import Items, classes_in_use, item_biases, popularity_classes
+from calibcore.calibration.relevance import relevance_of
 from calibcore.calibration.reranking import Calibration, Rules, pose, rerank
 from calibcore.calibration.weights import weights_per_user
 from calibcore.compiled import log2
@@ -17,7 +18,15 @@ from calibcore.evaluation.names import LIST_METRICS
 from calibcore.ragged import Ragged
 from tests import reference
 
-STANDARD = Rules(3, per_class=False, scale_scores=True, weigh_by_score=False, position_weights="uniform")
+STANDARD = Rules(
+    3,
+    4,
+    per_class=False,
+    relevance="scaled",
+    weigh_by_score=False,
+    position_weights="uniform",
+    holds_unclassed=True,
+)
 CALIBRATIONS = [
     Calibration(tradeoff, divergence.name, weight)
     for tradeoff in ("LIN", "LOG")
@@ -64,9 +73,20 @@ def test_item_biases_by_hand():
 
 def test_recent_items_weigh_more_and_negative_ratings_nothing():
     history, days = table([[(0, -2), (1, 3), (2, 5)]]), np.array([0, 10, 20]) * 86_400.0
-    assert weigh_profiles(history, days, "recency", 10).value == pytest.approx([0.25, 0.5, 1])
-    assert weigh_profiles(history, None, "rating", 10).value.tolist() == [0, 3, 5]
-    assert weigh_profiles(history, None, "uniform", 10).value.tolist() == [1, 1, 1]
+    every = np.ones(3, dtype=bool)
+    assert weigh_profiles(history, every, days, "recency", 10).value == pytest.approx([0.25, 0.5, 1])
+    assert weigh_profiles(history, every, None, "rating", 10).value.tolist() == [0, 3, 5]
+    assert weigh_profiles(history, every, None, "uniform", 10).value.tolist() == [1, 1, 1]
+    assert weigh_profiles(history, days < days[2], days, "recency", 10).value == pytest.approx([0.5, 1, 0])
+
+
+def test_relevance_from_ranks_by_hand():
+    candidates = table([[(0, 900), (1, 3), (2, 3), (3, -999)], [], [(0, 1), (1, 1), (2, 1)]])
+    ranks = [1, 2.5, 2.5, 4, 2, 2, 2]
+    assert relevance_of(candidates, "rank", 4) == pytest.approx(
+        [1 - math.log(r) / math.log(4) for r in ranks]
+    )
+    assert relevance_of(table([[(0, 7)]]), "rank", 1).tolist() == [1]
 
 
 def test_popularity_classes_hold_20_60_20_percent_of_interactions():
@@ -114,7 +134,7 @@ def test_a_list_and_its_metrics_by_hand():
 
 
 def test_the_earliest_candidate_within_the_tolerance_wins():
-    rules, profile = Rules(1, False, False, False, "uniform"), table([[(0, 1)]])
+    rules, profile = Rules(1, 2, False, "as given", False, "uniform", True), table([[(0, 1)]])
     for lead, winner in ((5e-10, 0), (5e-9, 1)):
         problem = pose(profile, table([[(1, 1), (2, 1)]]), items_with([[0]] * 3, 1, [0, 0, -lead]), rules)
         assert rerank(problem, [Calibration("LOG", "KL", "0.5")], DIVERGENCES).item() == winner
@@ -142,16 +162,16 @@ def blocks(draw):
         history = list(zip(seen, [3, *random.integers(-1, 6, len(seen) - 1)], strict=True))
         test = sorted(8 + random.choice(16, random.integers(1, 8), replace=False))
         users.append((history, list(zip(offered, np.sort(scores)[::-1], strict=True)), test))
-    flags = [draw(st.booleans()) for _ in range(3)]
-    rules = Rules(draw(st.integers(1, 6)), *flags, draw(st.sampled_from(["uniform", "discounted"])))
+    rules = draw(st.builds(Rules, list_size=st.integers(1, 6), depth=st.integers(13, 30)))
     return genres_of, n_genres, random.normal(size=n_items), users, rules
 
 
-@settings(max_examples=120, derandomize=True, deadline=None, database=None)
+@settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(blocks(), st.sampled_from(BUILT_IN), st.booleans(), st.booleans())
 def test_lists_and_metrics_equal_the_naive_reference(block, judge, average_precision, all_genres):
     genres_of, n_genres, bias, users, rules = block
-    profiles = weigh_profiles(table([history for history, _, _ in users]), None, "rating", 1)
+    histories = table([history for history, _, _ in users])
+    profiles = weigh_profiles(histories, np.ones(len(histories.index), dtype=bool), None, "rating", 1)
     problem = pose(
         profiles, table([offered for _, offered, _ in users]), items_with(genres_of, n_genres, bias), rules
     )
@@ -164,7 +184,9 @@ def test_lists_and_metrics_equal_the_naive_reference(block, judge, average_preci
     for row, (history, offered, test) in enumerate(users):
         options = {
             "per_genre": rules.per_class,
-            "scale": rules.scale_scores,
+            "relevance": rules.relevance,
+            "depth": rules.depth,
+            "hold": rules.holds_unclassed,
             "by_score": rules.weigh_by_score,
         }
         user = reference.User(

@@ -69,7 +69,15 @@ def test_a_clearly_better_system_takes_nearly_all_and_one_without_hits_none():
     table = uncertainty(*users_of(np.random.default_rng(1), np.array([0.1, 0.2, 0.1, 0.0])), 0)
     assert table["win_probability"][1] > 0.99
     assert table["ties_winner"].tolist() == [False, True, False, False]
-    assert not table.isna().any(axis=None)
+    assert table.isna().sum().loc[lambda blanks: blanks > 0].to_dict() == {"gap_low": 1, "gap_high": 1}
+
+
+def test_a_gap_is_blank_where_some_resample_has_no_hit():
+    scores = np.exp(np.random.default_rng(0).normal([0, 1, 2], 0.1, (1001, 3)))
+    scores[500, 2] = np.inf
+    assert score_uncertainty(scores)["gap_low"].isna().tolist() == [False, False, True]
+    scores[500, 0] = np.inf
+    assert score_uncertainty(scores)["gap_high"].isna().tolist() == [False, True, True]
 
 
 def test_intervals_cover_about_95_percent_and_equals_are_rarely_told_apart():
@@ -100,12 +108,25 @@ def test_the_promise_holds_on_unseen_users_where_a_plain_pick_breaks_it(constrai
     assert np.median(chosen) > 0  # it does not keep its promise by never calibrating
 
 
+@pytest.mark.parametrize(
+    ("accuracy", "miscalibration", "best"),
+    [
+        ([0.2, 0.195, 0.193], [0.5, 0.3, 0.2], 2),
+        ([0.2, 0.195, 0.193], [0.5, 0.5 - 1e-8, 0.499], 0),  # no gain to speak of
+        ([0.0, 0.0, 0.0], [0.5, 0.3, 0.2], 0),
+        ([0.0, 0.1, 0.0], [0.5, 0.3, 0.2], 1),
+    ],
+)
+def test_a_configuration_needs_hits_and_a_gain(accuracy, miscalibration, best):
+    assert judge(np.array([accuracy]), np.array([miscalibration]), 0, Constraint()).best == best
+
+
 def test_weights_are_refined_where_the_curve_crosses_the_limit():
     configurations = pd.DataFrame(
         {"recommender": "a", "tradeoff": "LIN", "divergence": "CHI", "weight": ["0.0", "0.1", "0.2", "VAR"]}
     )
     finer = finer_configurations(
-        configurations, Verdict(np.array([1.0, -1, -2, -3]), np.array([0.4, 0.2, 0.1, 0.1]))
+        configurations, Verdict(np.array([1.0, -1, -2, -3]), np.array([0.4, 0.2, 0.1, 0.1]), np.ones(4, bool))
     )
     assert finer["weight"].tolist() == ["0.001", "0.002", "0.005", "0.01", "0.02", "0.03", "0.05", "0.07"]
 

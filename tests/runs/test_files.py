@@ -50,7 +50,7 @@ def test_a_copied_file_is_the_whole_run_and_older_duckdb_reads_it(base, tmp_path
 @pytest.mark.parametrize(
     ("sql", "message"),
     [
-        ("UPDATE meta SET value = '2' WHERE name = 'format'", "newer calibcore"),
+        ("UPDATE meta SET value = '3' WHERE name = 'format'", "newer calibcore"),
         ("DROP TABLE replicates", "not a calibcore run"),
         ("DELETE FROM meta", "not a calibcore run"),
         ("CREATE MACRO avg(x) AS 0", "macros"),
@@ -121,7 +121,7 @@ def test_a_run_is_never_overwritten(base, cli):
     assert calibcore.run("base", **made_up.GRID).file == base.file
     with pytest.raises(calibcore.InputError, match="never overwritten"):
         calibcore.run("base", **made_up.GRID | {"seed": 1})
-    assert cli("runs", "add", base.file)[1].strip() == "Added base 2."
+    assert cli("runs", "add", base.file, "--name", "base 2")[1].strip() == "It is in the workspace as base 2."
     assert cli("runs", "rename", "base 2", "base")[0] == 2
     assert cli("runs", "rename", "base 2", "../other")[0] == cli("runs", "remove", "../other")[0] == 0
     assert (len(all_folders()), base.file.stat().st_mtime_ns) == (1, written)
@@ -166,7 +166,16 @@ def test_grids_round_trip_through_toml(tmp_path):
         ("run --name x --ratings missing.csv", "missing.csv"),
         ("export nothing", "There are: base"),
         ("export base --table scores", "Choose from ranking"),
-        ("export base --table users --weight 0.4", "no weight 0.4"),
+        ("export base --table users --weight 1.4", "from 0 to 1"),
+        ("run --name x --split-date 2020-01-01", "for a split by date"),
+        ("run --name x --split-by date --split-date 1.2.2020", "like 2024-01-31"),
+        (
+            "run --name x --split-by date --split-date 2030-01-01",
+            "nothing to test: the rows run from 1996-03-30",
+        ),
+        ("run --name x --method scores=best", "'rank', 'scaled' or 'clipped'"),
+        ("run --name x --hand-out lost", "no hand-out called lost"),
+        ("runs recover base", "not damaged"),
         ("export base --table lists --user nobody", "no user nobody"),
         ("export base --table lists --split 3", "no split 3"),
         ("export base --output table.doc", ".csv, .parquet or .tex"),

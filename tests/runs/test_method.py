@@ -32,6 +32,7 @@ def test_the_worked_cases_through_the_command_line(cli, preset):
     options = [
         word for flag, name in files.items() for word in (f"--{flag}", CASES / "worked" / f"{name}.csv")
     ]
+    options += ["--method", "scores=scaled"] if preset == "standard" else []
     assert cli("run", "--name", "worked", "--preset", preset, *options)[0] == 0
     key = ["user", "tradeoff", "divergence", "weight"]
     expected = (
@@ -107,7 +108,9 @@ def test_a_run_equals_the_reference_from_the_files_on(films, tmp_path, settings)
         ]
         options = {
             "per_genre": paper,
-            "scale": not paper,
+            "relevance": "as given" if paper else "rank",
+            "depth": 15,
+            "hold": not paper,
             "by_score": paper,
             "discounted": grid.position_weights != "uniform",
         }
@@ -208,7 +211,7 @@ def test_profiles_by_hand():
     ]
     assert profiles.loc["a", "popularity"] == pytest.approx((3 / 4 + 2 / 4) / 2)
     assert profiles["left_out"].dropna().to_dict() == {
-        "d": "no positive training weight",
+        "d": "no history",
         "e": "no test item",
     }
 
@@ -256,7 +259,7 @@ def test_degenerate_data_gives_a_ranking_without_nan(degrade, preset, tmp_path):
     run = calibcore.run(
         "odd", dataset="odd", preset=preset, min_rating=0, min_user=2, min_item=0, splits=1, weights=[0, 0.5]
     )
-    assert not run.ranking().isna().any(axis=None)
+    assert not run.ranking().drop(columns=["gap_low", "gap_high"]).isna().any(axis=None)
     assert run.ranking()["win_probability"].sum() == pytest.approx(1)
     assert not run.curves().isna().any(axis=None)
     run.report(tmp_path / "report.html")
@@ -279,4 +282,8 @@ def test_one_user_without_hits_is_ranked_without_a_winner(cli):
     )
     ranking = calibcore.open_run("missed").ranking()
     assert (ranking["rank"] == 1).all()
-    assert not ranking.isna().any(axis=None)
+    assert not ranking.drop(columns=["gap_low", "gap_high"]).isna().any(axis=None)
+    assert "Deploy: Nothing" in output
+    for ask in (calibcore.open_run("missed").deploy, calibcore.open_run("missed").calibrator):
+        with pytest.raises(calibcore.InputError, match="no configuration to deploy"):
+            ask()

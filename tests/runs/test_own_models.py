@@ -15,38 +15,6 @@ def offers(folder, splits=(1, 2)):
     return pd.concat(made_up.scores_for(train).assign(split=split) for split, train in trains.items())
 
 
-def test_candidates_need_the_splits_that_they_were_trained_on(films, tmp_path):
-    calibcore.split(tmp_path / "splits", **SMALL)
-    offer, path = offers(tmp_path / "splits"), tmp_path / "mine.csv"
-    for table, changes, message in (
-        (offer.drop(columns="split"), {}, "no split column.*calibcore split"),
-        (offer[offer["split"] == 1], {}, "no candidates for split 2"),
-        (offer, {"seed": 1}, "never written here.*calibcore split"),
-        (offer, {"min_user": 12}, "never written here"),
-    ):
-        table.to_csv(path, index=False)
-        with pytest.raises(calibcore.InputError, match=message):
-            calibcore.run("mine", candidates=[path], **SMALL | changes)
-    with pytest.raises(calibcore.InputError, match="never mix"):
-        calibcore.split(tmp_path / "splits", **SMALL | {"seed": 1})
-
-
-def test_candidates_made_for_another_split_are_refused(films, tmp_path):
-    calibcore.split(tmp_path / "first", **SMALL)
-    calibcore.split(tmp_path / "second", **SMALL | {"seed": 1})
-    barred = pd.concat(pd.read_csv(tmp_path / "second" / f"exclude-{n}.csv").assign(split=n) for n in (1, 2))
-    offer = offers(tmp_path / "second").merge(barred, how="left_anti")
-    offer.to_csv(tmp_path / "mine.csv", index=False)
-    offer.assign(split=3 - offer["split"]).to_csv(tmp_path / "swapped.csv", index=False)
-    for file, seed, message in (
-        ("mine.csv", 0, "made for split 1 of .*seed 1"),
-        ("swapped.csv", 1, "made for split 2"),
-    ):
-        with pytest.raises(calibcore.InputError, match=message):
-            calibcore.run("mine", candidates=tmp_path / file, **SMALL | {"seed": seed})
-    assert len(calibcore.run("mine", candidates=tmp_path / "mine.csv", **SMALL | {"seed": 1}).ranking()) == 1
-
-
 def test_a_changed_model_is_not_answered_with_the_old_run(films):
     def run(model):
         return calibcore.run("own", models={"mine": model}, **SMALL | {"preset": "paper", "splits": 1})
@@ -66,30 +34,35 @@ def test_candidates_are_cleaned_counted_and_measured_on_the_same_users(films, tm
     first = offer.query("split == 1").merge(barred, how="left", indicator=True)
     allowed = first[first.pop("_merge") == "left_only"]
     strays = pd.DataFrame({"user": ["nobody", 2, 2], "item": [1, "nothing", "nil"], "score": 9.0, "split": 1})
-    pd.concat([offer, strays, allowed.head(1).assign(score=-1)]).to_csv(tmp_path / "mine.csv", index=False)
+    pd.concat([offer, strays, allowed.loc[[allowed["score"].idxmax()]].assign(score=-1)]).to_csv(
+        tmp_path / "mine.csv", index=False
+    )
     run = calibcore.run(
         "mine", candidates=tmp_path / "mine.csv", **SMALL | {"recommenders": "popularity", "depth": 12}
     )
 
     expected = (
-        allowed.sort_values(["user", "score"], ascending=[True, False], kind="stable")
+        pd.concat([allowed, strays.tail(2)])
+        .astype({"user": int, "item": str})
+        .sort_values(["user", "score"], ascending=[True, False], kind="stable")
         .groupby("user")
         .head(12)
     )
     stored = run.table("candidates", recommender="mine", split=1)
     assert (
-        stored[["user", "item"]].astype(int).to_numpy().tolist()
+        stored[["user", "item"]].astype({"user": int}).to_numpy().tolist()
         == expected[["user", "item"]].to_numpy().tolist()
     )
-    test = pd.read_csv(tmp_path / "splits" / "test-1.csv")
+    test = pd.read_csv(tmp_path / "splits" / "test-1.csv", dtype={"item": str})
+    n_users, n_found = test["user"].nunique(), len(expected.merge(test, on=["user", "item"]))
     assert (
         run.table("fits", recommender="mine", split=1)["note"]
         .item()
         .endswith(
-            "dropped 1 that name unknown or filtered users, 2 that name unknown items, "
-            f"{len(first) - len(allowed)} that may never be recommended to their user, 1 that are repeats. "
-            f"They cover {1 - 1 / test['user'].nunique():.1%} of users and hold "
-            f"{len(expected.merge(test, on=['user', 'item'])) / len(test):.1%} of test items."
+            f"dropped 1 that name unknown or filtered users, {len(first) - len(allowed)} that may never be "
+            "recommended to their user, 1 that are listed twice. 2 name items that the dataset does not "
+            f"know, and hold their positions. They are for {n_users - 1} of the {n_users} users with both a "
+            f"history and a test item, and hold {n_found / len(test):.1%} of test items."
         )
     )
     assert "1" not in set(run.table("users", recommender="popularity")["user"])
@@ -158,7 +131,9 @@ def test_tuning_never_sees_test_rows():
     trials = []
     for name, held_out in (("one", test), ("other", other_test)):
         calibcore.add_dataset(name, train, items, held_out)
-        run = calibcore.run(name, dataset=name, recommenders="item-knn,ease", tuning="mae", weights=[0])
+        run = calibcore.run(
+            name, dataset=name, recommenders="item-knn,ease", tuning="mae", weights=[0], repeats="never"
+        )
         trials.append((run.table("trials"), run.curves()["map"].tolist()))
     assert len(trials[0][0]) == 13
     pd.testing.assert_frame_equal(trials[0][0], trials[1][0], check_exact=True)

@@ -21,9 +21,11 @@ from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.runs import coordinator, starting
 from calibcore.runs.executors import open_executor
-from calibcore.runs.folder import all_folders, find_folder, named
+from calibcore.runs.finding import find_folder
+from calibcore.runs.folder import all_folders, named
 from calibcore.runs.planning import make_plan
 from calibcore.runs.progress import FITTING, Tracker
+from calibcore.runs.removing import remove_run
 from calibcore.runs.scheduling import Unit, run_units
 from calibcore.runs.store import Store
 from tests import made_up
@@ -109,7 +111,7 @@ def test_every_resume_after_a_kill_gives_the_undisturbed_tables(undisturbed, tmp
         assert find_folder("killed").status().state in ("interrupted", "finished")
         assert_same(calibcore.run("killed", **TUNED), undisturbed)
         assert not [path for path in find_folder("killed").path.iterdir() if "part" in path.name]
-        find_folder("killed").delete()
+        remove_run(find_folder("killed"))
 
 
 @posix_only
@@ -130,7 +132,7 @@ def test_a_stopped_run_ends_its_workers_and_shows_its_parts_as_partial(films, tm
         True,
         False,
     )
-    assert "partial" in cli("export", "slow", "--table", "lists", "--user", "1")[2]
+    assert "Partial results" in cli("export", "slow", "--table", "lists", "--user", "1")[2]
 
 
 def test_a_killed_worker_is_reported_with_the_remedy(films, tmp_path):
@@ -223,7 +225,7 @@ def test_a_wider_grid_reuses_splits_and_candidates(base, monkeypatch):
     monkeypatch.setattr(
         coordinator.Fitting,
         "units",
-        lambda self, one, then: fitted.append(one.name) or units(self, one, then),
+        lambda self, one, *rest: fitted.append(one.name) or units(self, one, *rest),
     )
     monkeypatch.setattr(coordinator.Plan, "split", None)
     assert starting.assess(make_plan(calibcore.Grid.of(wider))).reused == 4

@@ -96,8 +96,8 @@ def test_new_users_and_new_items(base):
     newer_table = pd.DataFrame({"item": ["newer", "new"], "genres": ["horror|Western", "Western"]})
     assert calibrator.with_items(newer_table).rerank_user(offer, {horror[0]: 5}) == [
         "newer",
-        comedy[0],
         "new",
+        comedy[0],
     ]
     with pytest.raises(calibcore.InputError, match="finite"):
         calibrator.rerank_user({1: float("nan")})
@@ -184,7 +184,7 @@ def test_a_calibrator_needs_neither_streamlit_nor_a_workspace(base, tmp_path):
     ("damage", "message"),
     [
         (lambda text: text[:200], "damaged"),
-        (lambda text: text.replace('"format":1', '"format":2'), "newer"),
+        (lambda text: text.replace('"format":2', '"format":3'), "newer"),
         (lambda text: text.replace('"classes":[[', '"classes":[[99,'), "contradict"),
     ],
 )
