@@ -15,6 +15,7 @@ from benchmarks.timing import Row, Usage, best_seconds, command, ml_1m
 from calibcore.recommenders.registry import PAPER_SEVEN
 from calibcore.runs import finishing
 from calibcore.runs.folder import named
+from calibcore.runs.removing import remove_run
 
 SEVEN = ("--recommenders", ",".join(PAPER_SEVEN))
 UNFILTERED = ("--min-rating", 0, "--min-user", 0, "--min-item", 0)
@@ -23,7 +24,7 @@ UNFILTERED = ("--min-rating", 0, "--min-user", 0, "--min-item", 0)
 def run(name: str, *options: object, **environment: str) -> Usage:
     """From scratch, unless another run holds the same candidates."""
     if folder := named(name):
-        folder.delete()
+        remove_run(folder)
     return command("run", *options, "--name", name, **environment)
 
 
@@ -32,7 +33,7 @@ def _row(work: str, usage: Usage, target: str = "") -> Row:
 
 
 def _forget(name: str) -> None:
-    named(name).delete()
+    remove_run(named(name))
 
 
 def runs() -> Iterator[Row]:

@@ -95,7 +95,7 @@ def deployment_of(
         return deploy(results, constraint, subset, refine)
 
 
-covering_of = st.cache_resource(covering, max_entries=4, hash_funcs=BY_RESULTS, show_spinner=False)
+covering_of = st.cache_resource(max_entries=4, hash_funcs=BY_RESULTS, show_spinner=False)(covering)
 
 
 @st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner=False)
