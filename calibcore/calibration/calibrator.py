@@ -15,11 +15,11 @@ from calibcore.calibration.divergences import find_divergence
 from calibcore.calibration.greedy import NO_PICK
 from calibcore.calibration.items import Items
 from calibcore.calibration.reranking import pose, rerank
-from calibcore.datasets.formulas import all_unmarked, unmarked
-from calibcore.datasets.headers import named
 from calibcore.datasets.model import equal_shares
-from calibcore.datasets.tables import as_text, cell_text, from_series
 from calibcore.errors import InputError
+from calibcore.io.formulas import all_unmarked, unmarked
+from calibcore.io.headers import named
+from calibcore.io.tables import as_text, cell_text, from_series
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
 from calibcore.recommenders.offered import arrange, grouped

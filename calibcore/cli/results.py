@@ -58,7 +58,7 @@ def register(commands: Any) -> None:
 def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
     import pyarrow as pa
 
-    from calibcore.runs.writing import write_csv, write_table
+    from calibcore.io.writing import write_csv, write_table
 
     batches = [pa.Table.from_pandas(table, preserve_index=False)]
     if output:
@@ -68,12 +68,12 @@ def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
+    from calibcore.io.writing import write_csv
     from calibcore.reports import caveats
     from calibcore.reports.exports import export
     from calibcore.runs.finding import find_folder
     from calibcore.runs.results import Results
     from calibcore.runs.tables import Narrowing, batches
-    from calibcore.runs.writing import write_csv
 
     results, narrowing = Results(find_folder(args.name)), Narrowing(subset_from(args), args.split, args.user)
     for caveat in caveats.opening(results) if len(results.means) else ():

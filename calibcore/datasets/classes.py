@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from calibcore.datasets import values
-from calibcore.datasets.headers import named
-from calibcore.datasets.tables import Column
+from calibcore.io import values
+from calibcore.io.headers import named
+from calibcore.io.tables import Column
 
 ON = ("1", "1.0", "1,0", "true", "yes", "y", "x")
 FLAGS = (*ON, "", "0", "0.0", "0,0", "false", "no", "n")

@@ -22,8 +22,8 @@ from calibcore.datasets.cleaning import clean
 from calibcore.datasets.model import Dataset, DatasetInfo, Feedback
 from calibcore.datasets.publishers import Tables
 from calibcore.datasets.source import Options, Source
-from calibcore.datasets.tables import from_frame
 from calibcore.errors import InputError
+from calibcore.io.tables import from_frame
 
 
 def load(name: str) -> Dataset:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from calibcore.datasets.classes import FLAGS
-from calibcore.datasets.headers import is_number, key, named
-from calibcore.datasets.tables import Table
 from calibcore.errors import InputError
+from calibcore.io.headers import is_number, key, named
+from calibcore.io.tables import Table
 
 
 def propose(table: Table, role: str) -> list[str]:

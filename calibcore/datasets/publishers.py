@@ -6,11 +6,11 @@ import pandas as pd
 
 from calibcore.datasets import tags
 from calibcore.datasets.catalogue import CATALOGUE
-from calibcore.datasets.delimited import Dialect, text_table
-from calibcore.datasets.files import File, members
 from calibcore.datasets.source import Source
-from calibcore.datasets.tables import Table, from_frame
 from calibcore.errors import InputError
+from calibcore.io.delimited import Dialect, text_table
+from calibcore.io.files import File, members
+from calibcore.io.tables import Table, from_frame
 
 RATINGS = ("user", "item", "rating", "timestamp")
 PLAYS = ("user", "item", "plays")

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from calibcore.datasets import classes, mapping, publishers, values
+from calibcore.datasets import classes, mapping, publishers
 from calibcore.datasets.catalogue import CATALOGUE
 from calibcore.datasets.cleaning import Log, Raw
 from calibcore.datasets.defaults import rating_scale
-from calibcore.datasets.headers import is_count, key, named
 from calibcore.datasets.model import Feedback
-from calibcore.datasets.opening import open_table, open_tables, pick
 from calibcore.datasets.publishers import Tables
 from calibcore.datasets.side_files import attributes_in, open_users
 from calibcore.datasets.source import Options, Source
-from calibcore.datasets.tables import Column, Table, from_frame
 from calibcore.errors import InputError
+from calibcore.io import values
+from calibcore.io.headers import is_count, key, named
+from calibcore.io.opening import open_table, open_tables, pick
+from calibcore.io.tables import Column, Table, from_frame
 from calibcore.ragged import Array
 
 

@@ -5,11 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from calibcore.datasets import mapping, publishers, values
-from calibcore.datasets.files import members
-from calibcore.datasets.headers import named
-from calibcore.datasets.opening import open_table
-from calibcore.datasets.tables import Column, Table
+from calibcore.datasets import mapping, publishers
+from calibcore.io import values
+from calibcore.io.files import members
+from calibcore.io.headers import named
+from calibcore.io.opening import open_table
+from calibcore.io.tables import Column, Table
 from calibcore.ragged import Array
 
 FILL_IN = "Fill it in, or remove the row."

@@ -2,13 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import get_args
 
 from calibcore.datasets.model import Feedback
 from calibcore.errors import InputError
-
-DecimalMark = Literal["point", "comma"]
-DateOrder = Literal["day-first", "month-first"]
+from calibcore.io.values import DateOrder, DecimalMark
 
 
 @dataclass(frozen=True, kw_only=True)

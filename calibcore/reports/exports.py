@@ -5,10 +5,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from calibcore.errors import InputError
+from calibcore.io.writing import WRITERS, write_table
 from calibcore.reports import caveats, latex, sentences
 from calibcore.runs.results import Results
 from calibcore.runs.tables import Narrowing, batches
-from calibcore.runs.writing import WRITERS, write_table
 from calibcore.workspace import export_text
 
 LATEX_TABLES = ("ranking", "curves", "baselines")

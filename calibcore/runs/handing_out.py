@@ -7,11 +7,11 @@ import pyarrow as pa
 from calibcore import workspace
 from calibcore.datasets.model import Dataset
 from calibcore.errors import InputError
+from calibcore.io.writing import write_table
 from calibcore.ragged import Array, Ragged
 from calibcore.runs.grid import Grid
 from calibcore.runs.hand_outs import FILE_NAME, HandOut, remember
 from calibcore.runs.planning import make_plan
-from calibcore.runs.writing import write_table
 
 
 def write_splits(grid: Grid, folder: Path, name: str | None = None) -> tuple[list[Path], HandOut | None]:

@@ -10,7 +10,7 @@ from calibcore.datasets import library, mapping, reading
 from calibcore.datasets.catalogue import CATALOGUE
 from calibcore.datasets.publishers import Tables
 from calibcore.datasets.source import Source
-from calibcore.datasets.tables import Table
+from calibcore.io.tables import Table
 from calibcore.ui import access
 from calibcore.ui.files import pick_file
 from calibcore.ui.text import plain, showing_mistakes

@@ -14,7 +14,7 @@ from calibcore.charts.encodings import CLICKED
 from calibcore.charts.images import IMAGE_TYPES, image, specification
 from calibcore.charts.labels import heading
 from calibcore.evaluation.names import COEFFICIENTS
-from calibcore.runs.writing import WRITERS
+from calibcore.io.writing import WRITERS
 from calibcore.ui.terms import TERMS
 
 FORMATS = {".csv": "CSV", ".parquet": "Parquet", ".tex": "LaTeX"}

@@ -4,8 +4,9 @@ import gzip
 
 import pytest
 
-from calibcore.datasets import cleaning, files, library, opening, tables
+from calibcore.datasets import cleaning, library
 from calibcore.errors import InputError
+from calibcore.io import files, opening, tables
 from tests.datasets.samples import ITEMS, RATINGS, triples, zipped
 from tests.datasets.test_untidy_files import SAVED
 

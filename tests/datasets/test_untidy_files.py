@@ -7,7 +7,8 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from calibcore.datasets import delimited, library
+from calibcore.datasets import library
+from calibcore.io import delimited
 from tests.datasets.samples import ITEMS, RATINGS, classes_of, triples, zipped
 
 

@@ -16,10 +16,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from calibcore.datasets import headers
-from calibcore.datasets.files import File, check_size
-from calibcore.datasets.tables import SAMPLE_ROWS, Block, Table, check_rows, from_rows, sample_of
 from calibcore.errors import InputError
+from calibcore.io import headers
+from calibcore.io.files import File, check_size
+from calibcore.io.tables import SAMPLE_ROWS, Block, Table, check_rows, from_rows, sample_of
 
 BLOCK_SIZE = 32 << 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes pass for Windows-1252

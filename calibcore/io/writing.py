@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from calibcore.datasets.formulas import marked
 from calibcore.errors import InputError
+from calibcore.io.formulas import marked
 from calibcore.workspace import exporting
 
 

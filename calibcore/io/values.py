@@ -1,16 +1,19 @@
 """A column's cells as ids, numbers or times. A spelling is judged over the whole column, never by guess."""
 
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calibcore.datasets.formulas import all_unmarked
-from calibcore.datasets.source import DateOrder, DecimalMark
-from calibcore.datasets.tables import Column
+from calibcore.io.formulas import all_unmarked
+from calibcore.io.tables import Column
 from calibcore.ragged import Array
+
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n")
 _NUMERIC_DATE = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calibcore.datasets.headers import Header, unique_names
 from calibcore.errors import InputError
+from calibcore.io.headers import Header, unique_names
 from calibcore.ragged import Array
 
 MAX_ROWS = 100_000_000

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from python_calamine import CalamineError
 
-from calibcore.datasets.delimited import text_table
-from calibcore.datasets.files import File, check_size, members
-from calibcore.datasets.headers import Header, find_header, named, unique_names
-from calibcore.datasets.tables import SAMPLE_ROWS, Block, Table, cell_text, check_rows, from_rows, sample_of
 from calibcore.errors import InputError
+from calibcore.io.delimited import text_table
+from calibcore.io.files import File, check_size, members
+from calibcore.io.headers import Header, find_header, named, unique_names
+from calibcore.io.tables import SAMPLE_ROWS, Block, Table, cell_text, check_rows, from_rows, sample_of
 
 MAX_WORKBOOK_BYTES = 10**9  # unpacked; a full sheet of ratings has about 0.2 GB
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

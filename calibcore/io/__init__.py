@@ -1,0 +1,1 @@
+"""Any table in or out: files, folders, archives and DataFrames."""
