@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -32,6 +33,14 @@ def ratings_csv(folder: Path, n_rows: int = 20_000_000) -> dict[str, Path]:
     return files
 
 
+def ratings_json_lines(folder: Path) -> dict[str, Path]:
+    """The same rows as the CSV, a record on each line."""
+    files = ratings_csv(folder)
+    lines = folder / "ratings.jsonl"
+    duckdb.read_csv(files["ratings"]).query("rows", f"COPY rows TO '{lines}' (FORMAT json)")
+    return files | {"ratings": lines}
+
+
 def triplets(folder: Path, n_rows: int = 48_373_586) -> dict[str, Path]:
     """The Taste Profile's three files, with its numbers of users and songs and its lengths of ids."""
     random = np.random.default_rng(0)
@@ -58,6 +67,7 @@ def importing() -> Iterator[Row]:
     for work, make, target in [
         *cases,
         ("A 20M-row CSV (synthetic)", ratings_csv, "20 s, 3 GB"),
+        ("The same rows as JSON Lines", ratings_json_lines, "3× the CSV's time"),
         ("48M triplets (synthetic)", triplets, "6 GB"),
     ]:
         with TemporaryDirectory() as folder:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,10 +13,11 @@ from calibcore.calibration.calibrator import Calibrator
 from calibcore.datasets import library
 from calibcore.datasets.model import steps_table
 from calibcore.datasets.side_files import read_configurations
-from calibcore.datasets.source import Source
+from calibcore.datasets.source import Order, Source
 from calibcore.errors import InputError
 from calibcore.evaluation.deployment import Constraint
 from calibcore.evaluation.protocol import rank_systems
+from calibcore.io.opening import Given
 from calibcore.reports import caveats
 from calibcore.reports.exports import export
 from calibcore.runs import comparing
@@ -28,6 +29,7 @@ from calibcore.runs.grid import FROM_PYTHON, Grid
 from calibcore.runs.hand_outs import hand_out_name
 from calibcore.runs.handing_out import write_splits
 from calibcore.runs.inspecting import UserView, inspect_user
+from calibcore.runs.offers import own_entries
 from calibcore.runs.planning import Plan, make_plan
 from calibcore.runs.progress import Progress, duration
 from calibcore.runs.removing import remove_run
@@ -38,8 +40,6 @@ from calibcore.runs.starting import add_run_file, assess, create_run, same_run
 from calibcore.runs.studies import grid_of
 from calibcore.runs.tables import Narrowing, batches
 from calibcore.workspace import checked_name, export_text
-
-Table: TypeAlias = pd.DataFrame | Path | str
 
 
 class Run:
@@ -87,7 +87,11 @@ class Run:
 
     def user(self, user: object, configuration: Sequence[Any] | None = None, split: int = 1) -> UserView:
         """One user's genres and lists, at any λ; by default under the configuration to deploy."""
-        chosen = Configuration.of(configuration) if configuration else deploy(self._results).configuration
+        chosen = (
+            Configuration.of(configuration)
+            if configuration is not None
+            else deploy(self._results).configuration
+        )
         return inspect_user(self._results, user, chosen, split)
 
     def deploy(
@@ -99,7 +103,7 @@ class Run:
 
     def calibrator(self, configuration: Sequence[Any] | None = None, split: int = 1) -> Calibrator:
         """A re-ranker for a configuration; by default the one to deploy."""
-        chosen = Configuration.of(configuration) if configuration else self.deploy().configuration
+        chosen = Configuration.of(configuration) if configuration is not None else self.deploy().configuration
         return calibrator_of(self._results, chosen, split)
 
     def report(self, path: Path | str) -> None:
@@ -113,7 +117,8 @@ def run(
     name: str,
     grid: Grid | Path | str | None = None,
     *,
-    candidates: Sequence[Path | str] = (),
+    candidates: Given | Sequence[Given] | Mapping[str, Given] = (),
+    order: Order | None = None,
     hand_out: Path | str | None = None,
     models: Mapping[str, Any] | None = None,
     workers: int | None = None,
@@ -122,14 +127,12 @@ def run(
 ) -> Run:
     """Run a grid and return its results. The same call resumes an unfinished run, or returns a finished one.
 
-    `grid` is a Grid, a TOML file or a study's name, and `settings` are Grid's fields. `candidates` are files
-    from your own model, and `hand_out` is the name, folder or zip of the splits that it was trained on.
+    `grid` is a Grid, a TOML file or a study's name, and `settings` are Grid's fields. `candidates` are
+    files or DataFrames from your own model, perhaps by name, and `order` says whether their numbers are
+    scores or ranks. `hand_out` is the name, folder or zip of the splits that the model was trained on.
     `models` maps names to Surprise algorithms or objects with `fit` and `score`.
     """
-    own = [
-        {"file": str(Path(file).absolute())}
-        for file in ([candidates] if isinstance(candidates, Path | str) else candidates)
-    ]
+    own = own_entries(candidates, order)
     own += [{"name": model, "algorithm": FROM_PYTHON} for model in models or {}]
     grid = grid_of(grid, settings | {"hand_out": hand_out and hand_out_name(hand_out)})
     named = {one.get("name") for one in own}
@@ -178,24 +181,25 @@ def open_run(name: str | Path) -> Run:
 
 def add_dataset(
     name: str,
-    ratings: Table | None = None,
-    items: Table | None = None,
-    test: Table | None = None,
-    users: Table | None = None,
+    ratings: Given | None = None,
+    items: Given | None = None,
+    test: Given | None = None,
+    users: Given | None = None,
     **options: Any,
 ) -> str:
-    """Import DataFrames or files; with neither, download the catalogue's entry `name`. Returns the name."""
-    given: dict[str, Any] = {"ratings": ratings, "items": items, "test": test, "users": users}
-    given = {role: table for role, table in given.items() if table is not None}
-    are_frames = [isinstance(table, pd.DataFrame) for table in given.values()]
-    if not given:
-        return library.download(name).name
-    if ratings is None or any(are_frames) != all(are_frames):
-        raise InputError("Give the ratings, and give all tables as DataFrames or all as paths.")
-    if all(are_frames):
-        return library.add_frames(name, **{"items": ratings, **given}, **options).name
-    options |= {role: Path(path) for role, path in given.items()}
-    return library.add(Source(**options), name).name
+    """Import DataFrames or files; with neither, download the catalogue's entry `name`. Returns the name.
+
+    What each column was taken for, and the classes that were found, are printed to standard error.
+    """
+    tables = {"ratings": ratings, "items": items, "test": test, "users": users}
+    if ratings is not None:
+        info = library.add(Source.of(options | tables), name)
+    elif options or any(table is not None for table in tables.values()):
+        raise InputError("Give the ratings too, as a DataFrame or a path.")
+    else:
+        info = library.download(name)
+    print(*info.notes, sep="\n", file=sys.stderr)
+    return info.name
 
 
 def split(
@@ -205,13 +209,9 @@ def split(
     return write_splits(grid_of(grid, settings), Path(folder), name)[0]
 
 
-def rank(configurations: Table) -> pd.DataFrame:
+def rank(configurations: Given) -> pd.DataFrame:
     """The decision protocol on configurations measured elsewhere."""
-    return rank_systems(
-        configurations
-        if isinstance(configurations, pd.DataFrame)
-        else read_configurations(Path(configurations))
-    )
+    return rank_systems(read_configurations(configurations))
 
 
 def compare(*contenders: tuple[Run, Sequence[Any]]) -> pd.DataFrame:

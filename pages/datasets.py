@@ -16,5 +16,6 @@ if section == "Explore":
     show_dataset()
 elif section == "Winners side by side":
     show_winners()
-elif name := import_panel():
-    url.go_to("datasets", dataset=name)
+elif imported := import_panel():
+    st.session_state["imported"] = imported
+    url.go_to("datasets", dataset=imported.name)

@@ -1,7 +1,6 @@
 """The re-ranker to deploy: one configuration of a run, applied by the kernel that measured it."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping
+import logging
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,16 +9,20 @@ import numpy as np
 import pandas as pd
 
 from calibcore.calibration import serving
+from calibcore.calibration.batches import Batch
 from calibcore.calibration.distributions import weigh_profiles
 from calibcore.calibration.divergences import find_divergence
 from calibcore.calibration.greedy import NO_PICK
 from calibcore.calibration.items import Items
+from calibcore.calibration.requests import Reranked, entries_of, numbers_of, seconds_of
 from calibcore.calibration.reranking import pose, rerank
-from calibcore.datasets.model import equal_shares
+from calibcore.datasets.cleaning import sorted_rows
+from calibcore.datasets.items import read_memberships
+from calibcore.datasets.model import Rows, equal_shares
+from calibcore.datasets.source import Options
 from calibcore.errors import InputError
-from calibcore.io.formulas import all_unmarked, unmarked
-from calibcore.io.headers import named
-from calibcore.io.tables import as_text, cell_text, from_series
+from calibcore.io.opening import Given
+from calibcore.io.values import id_text, spelling_key
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
 from calibcore.recommenders.offered import arrange, grouped
@@ -27,6 +30,8 @@ from calibcore.recommenders.top import rounded_estimates
 from calibcore.workspace import export_text
 
 _USERS_A_BLOCK = 8192
+_LIST_COLUMNS = ["user", "position", "item", "score"]
+_log = logging.getLogger("calibcore")
 
 
 class Calibrator:
@@ -50,20 +55,18 @@ class Calibrator:
     def save(self, path: Path | str) -> None:
         export_text(Path(path), self.to_json())
 
-    def with_items(self, items: pd.DataFrame | Path | str, **options: Any) -> Self:
+    def with_items(self, items: Given, **options: Any) -> Self:
         """A copy with classes from a newer item table. Classes that the run did not have are ignored."""
-        from calibcore.datasets.reading import read_memberships
-
         if self.settings.calibrate_on == "popularity":
             raise InputError(
                 "This calibrator's classes come from popularity, so an item table cannot replace them."
             )
-        old, pairs = self._known, read_memberships(items, **options)
+        old, pairs = self._known, read_memberships(items, Options.of(options))
         ids = self._item_ids.append(pd.Index(pairs["item"])).unique()
         rows = ids.get_indexer(pairs["item"])
-        classes = pd.Index([name.casefold() for name in old.class_names]).get_indexer(
-            pairs["label"].str.casefold()
-        )
+        places = {spelling_key(name): place for place, name in enumerate(old.class_names)}
+        places |= {name: place for place, name in enumerate(old.class_names)}
+        classes = np.array([places.get(name, places.get(spelling_key(name), -1)) for name in pairs["label"]])
         if (classes < 0).all():
             raise InputError(
                 f"The item table has none of this calibrator's classes ({', '.join(old.class_names[:5])}, …)."
@@ -75,67 +78,91 @@ class Calibrator:
         bias = np.pad(old.bias, (0, len(ids) - len(old.bias)))
         return type(self)(self.settings, ids, replace(old, classes=table, bias=bias))
 
-    def rerank_user(
-        self,
-        candidates: Mapping[Any, float],
-        history: Mapping[Any, float] | Iterable[Hashable] = (),
-        times: Mapping[Any, float] | None = None,
-    ) -> list[Any]:
-        """One user's list, from item → score and item → rating; or just the items that they liked.
+    def rerank_user(self, candidates: Any, history: Any = (), times: Any = None) -> Reranked:
+        """One user's list of items. Its `is_calibrated` is false if it is just their best candidates.
 
-        `times` maps history items to seconds since 1970, and only recency-weighted profiles need it.
+        `candidates` maps items to scores, and `history` items to ratings or counts. Either may be a Series
+        or a list of pairs, or list only the items: the candidates best first, the history those liked.
+        `times` maps the history's items to times, and only recency-weighted profiles need it.
         """
-        has_values, candidates = isinstance(history, Mapping | pd.Series), _as_dict(candidates)
-        if has_values:
-            history = _as_dict(history)
-        else:
-            history = dict.fromkeys(history, 1.0) if self.settings.feedback == "ratings" else Counter(history)
-        ids = [*candidates, *history]
-        numbers, n_items, n = self._numbers(ids), len(self._number) + len(ids), len(candidates)
-        values = _finite([*candidates.values(), *history.values()])
-        offer = Ragged(np.array([0, n]), numbers[:n], values[:n])
-        past = Ragged(np.array([0, len(history)]), numbers[n:], values[n:])
-        times = None if times is None else _as_dict(times)
-        if times is not None and not times.keys() >= history.keys():
-            raise InputError("times needs an entry for every item of the history.")
-        seconds = None if times is None else _finite([times[item] for item in history])
-        return [ids[entry] for entry in self._choose(offer, past, seconds, has_values, n_items)[1].tolist()]
+        offered, seen = entries_of(candidates, "candidates"), entries_of(history, "history")
+        ids, n = [*offered.items, *seen.items], len(offered.items)
+        numbers = self._numbers(ids)
+        scores = 1 / np.arange(2, n + 2) if offered.numbers is None else numbers_of(offered.numbers, True)
+        ratings = np.ones(len(seen.items)) if seen.numbers is None else numbers_of(seen.numbers)
+        seconds = None if times is None else seconds_of(times, seen.items)
+        items = numbers[n:]
+        if len(set(items.tolist())) < len(items):
+            rows = self._merged(np.zeros(len(items), np.int32), items, ratings, seconds)
+            items, ratings, seconds = rows.item, rows.rating, rows.time
 
-    def rerank(self, candidates: pd.DataFrame, history: pd.DataFrame) -> pd.DataFrame:
-        """Lists (user, position, item, score) from candidates (user, item, score) and histories.
+        offer, past = (
+            Ragged(np.array([0, n]), numbers[:n], scores),
+            Ragged(np.array([0, len(items)]), items, ratings),
+        )
+        _, entries, is_calibrated = self._choose(
+            offer, past, seconds, seen.numbers is not None, len(self._number) + len(ids)
+        )
+        listed = Reranked(ids[entry] for entry in entries.tolist())
+        listed.is_calibrated = bool(is_calibrated[0])
+        listed.unknown = [ids[entry] for entry in (offer.index >= len(self._number)).nonzero()[0].tolist()]
+        return listed
 
-        `history` has user and item, and perhaps a rating or count and a time, under their usual names.
+    def rerank(self, candidates: Given, history: Given, **options: Any) -> pd.DataFrame:
+        """Lists (user, position, item, score) for many users, from DataFrames, files or folders.
+
+        They are read as a run reads them, and `options` are an import's, such as `rating_column`. The
+        result's `attrs` count the users without a history and the unknown candidates.
         """
-        from calibcore.datasets.cleaning import sorted_rows
-
-        _require_columns("candidates", candidates, ("user", "item", "score"))
-        _require_columns("history", history, ("user", "item"))
-        (users, past_users), user_ids = _coded(candidates["user"], history["user"])
-        (items, past_items), item_ids = _coded(candidates["item"], history["item"])
-        numbers, n_items = self._numbers(item_ids.tolist()), len(self._number) + len(item_ids)
-        offer, order = grouped(users, numbers[items], _finite(candidates["score"]), len(user_ids))
-        if len(past_items) and (numbers >= len(self._number)).all():
-            raise InputError(
-                f"None of these items ({item_ids[0]}, …) is among the calibrator's ({self._item_ids[0]}, "
-                "…), so nothing would be calibrated. Check the ids, or give it a newer item table."
+        settings = Options.of(options)
+        if isinstance(candidates, pd.DataFrame) and candidates.empty:
+            return pd.DataFrame(columns=_LIST_COLUMNS)
+        batch = Batch.read(candidates, history, self.settings.feedback, settings)
+        counts = batch.unmatched(self._item_ids, settings.allow_unmatched)
+        if counts["users_without_history"] or counts["unknown_candidates"]:
+            _log.warning(
+                f"{counts['users_without_history']:,} of {counts['users']:,} users have no history, so their "
+                f"lists are not calibrated. {counts['unknown_candidates']:,} of {counts['candidates']:,} "
+                "candidates are unknown items."
             )
+        lists = batch.lists(*self._choose_for_all(batch))
+        lists.attrs = {**counts, "notes": batch.notes}
+        return lists
 
-        rated, timed = (named([str(name) for name in history], role) for role in ("rating", "time"))
-        ratings = _finite(history[rated[0]]) if rated else np.ones(len(history))
-        seconds, feedback = _seconds(history[timed[0]]) if timed else None, self.settings.feedback
-        rows = sorted_rows(past_users, numbers[past_items], ratings, seconds, feedback)
-        rows = rows.merged(False) if feedback == "ratings" else rows.where(rows.rating > 0).merged(True)
-        past, positions, entries = rows.by_user(len(user_ids)), [], []
-        for block in np.array_split(np.arange(len(user_ids)), len(user_ids) // _USERS_A_BLOCK + 1):
-            first, end = (block[0], block[-1] + 1) if len(block) else (0, 0)
-            seconds = None if rows.time is None else rows.time[past.start[first] : past.start[end]]
-            chosen = self._choose(offer.take(block), past.take(block), seconds, bool(rated), n_items)
-            positions.append(chosen[0] + 1)
-            entries.append(chosen[1] + offer.start[first])
+    def _choose_for_all(self, batch: Batch) -> tuple[Array, Array]:
+        """The row of every pick among the batch's candidates, and its position from 1."""
+        rows, log = batch.candidates.rows, batch.history
+        users, items = rows["user"].array, rows["item"].array
+        n_users, ids = len(users.categories), [*items.categories, *(log.item.categories if log else ())]
+        numbers, n_items = self._numbers(ids), len(self._number) + len(ids)
+        offer, order = grouped(users.codes, numbers[items.codes], rows["score"].to_numpy(), n_users)
+        history = Rows(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), None)
+        if log:
+            past_items = numbers[len(items.categories) :][log.item.codes]
+            history = Rows(batch.history_users(), past_items, log.rating, log.time)
+            history = self._merged(**vars(history.where(history.user >= 0)))
+        past, has_values = history.by_user(n_users), bool(log and log.columns["rating"])
+
+        positions, entries = [], []
+        for block in np.array_split(np.arange(n_users), n_users // _USERS_A_BLOCK + 1):
+            first, end = past.start[block[0]], past.start[block[-1] + 1]
+            seconds = None if history.time is None else history.time[first:end]
+            its_positions, its_entries, _ = self._choose(
+                offer.take(block), past.take(block), seconds, has_values, n_items
+            )
+            positions.append(its_positions + 1)
+            entries.append(its_entries + offer.start[block[0]])
         picked = np.concatenate(entries)
-        lists = candidates[["user", "item", "score"]].take(picked if order is None else order[picked])
-        lists.insert(1, "position", np.concatenate(positions))
-        return lists.reset_index(drop=True)
+        return picked if order is None else order[picked], np.concatenate(positions)
+
+    def _merged(self, user: Array, item: Array, rating: Array, time: Array | None) -> Rows:
+        """A history with one row for each user and item, as an import makes it."""
+        rows = sorted_rows(user, item, rating, time, self.settings.feedback)
+        return (
+            rows.merged(False)
+            if self.settings.feedback == "ratings"
+            else rows.where(rows.rating > 0).merged(True)
+        )
 
     def _numbers(self, ids: list[Any]) -> Array:
         """Unknown ids get numbers past the known ones, so that repeats and seen items are still found."""
@@ -143,15 +170,15 @@ class Calibrator:
         if None in numbers:
             new: dict[str, int] = {}
             for at in (at for at, number in enumerate(numbers) if number is None):
-                text = unmarked(cell_text(ids[at]))  # as an import reads it: 12.0 is 12
+                text = id_text(ids[at])
                 known = self._number.get(text)
                 numbers[at] = new.setdefault(text, len(self._number) + len(new)) if known is None else known
         return np.array(numbers, dtype=np.int32)
 
     def _choose(
         self, offer: Ragged, past: Ragged, times: Array | None, has_values: bool, n_items: int
-    ) -> tuple[Array, Array]:
-        """The position of every pick, and its entry in `offer`."""
+    ) -> tuple[Array, Array, Array]:
+        """The position of every pick, its entry in `offer`, and for each user whether they are calibrated."""
         settings, unknown = self.settings, len(self._number)
         if settings.profile_weights == "recency" and times is None and len(past.index):
             raise InputError("This calibrator weighs recent items more, so histories need their times.")
@@ -182,48 +209,7 @@ class Calibrator:
         problem = pose(profiles, candidates, self._items, settings.rules)
         picks = rerank(problem, [settings.calibration], self._divergences)[:, 0]
         rows, positions = np.nonzero(picks != NO_PICK)
-        has_history = problem.target.sum(axis=1)[rows] > 0
-        places = np.where(has_history, picks[rows, positions], positions)
-        return positions, arranged.entries[candidates.start[rows] + places]
-
-
-def _finite(values: Any) -> Array:
-    try:
-        numbers = np.asarray(values, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Scores, ratings and times must be numbers: {error}.") from None
-    if not np.isfinite(numbers).all():
-        raise InputError("Scores, ratings and times must be finite numbers, with none missing.")
-    return numbers
-
-
-def _as_dict(values: Any) -> dict[Any, float]:
-    return dict(zip(values.index, values, strict=True)) if isinstance(values, pd.Series) else dict(values)
-
-
-def _seconds(times: pd.Series) -> Array:
-    if not pd.api.types.is_numeric_dtype(times):
-        moments = pd.to_datetime(times, format="ISO8601", errors="coerce", utc=True)
-        times = (moments - moments.min()).dt.total_seconds()
-    return _finite(times)
-
-
-def _require_columns(name: str, table: pd.DataFrame, columns: tuple[str, ...]) -> None:
-    if missing := [column for column in columns if column not in table]:
-        raise InputError(f"The {name} table has no column {missing[0]}. It needs {', '.join(columns)}.")
-
-
-def _as_imported(ids: pd.Index) -> pd.Index:
-    return all_unmarked(pd.Index(as_text(from_series(pd.Series(ids))).to_pandas()))
-
-
-def _coded(*columns: pd.Series) -> tuple[list[Array], pd.Index]:
-    """One numbering for the ids of all columns, as text, by first appearance."""
-    parts = [pd.factorize(column) for column in columns]
-    if any((codes < 0).any() for codes, _ in parts):
-        raise InputError(f"Some rows have no {columns[0].name}. Fill them in, or drop them.")
-    texts = [_as_imported(distinct) for _, distinct in parts]
-    ids = texts[0].append(texts[1:]).unique()
-    return [
-        ids.get_indexer(text).astype(np.int32)[codes] for (codes, _), text in zip(parts, texts, strict=True)
-    ], ids
+        has_history = problem.target.sum(axis=1) > 0
+        places = np.where(has_history[rows], picks[rows, positions], positions)
+        has_class = candidates.row_sums(~self._items.lacks_class[candidates.index]) > 0
+        return positions, arranged.entries[candidates.start[rows] + places], has_history & has_class

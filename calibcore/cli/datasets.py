@@ -15,7 +15,12 @@ def register(subparsers: Any) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="the workspace's datasets, and the catalogue").set_defaults(handler=_list)
     add = actions.add_parser("add", help="download a catalogue entry, or import files")
-    add.add_argument("key", nargs="?", metavar="KEY", help="the catalogue entry to download, such as ml-1m")
+    add.add_argument(
+        "key",
+        nargs="?",
+        metavar="KEY",
+        help="a catalogue entry, such as ml-1m: downloaded, unless you give its files",
+    )
     add.add_argument("--name", help="for imported files (default: after the ratings file)")
     add_source_options(add)
     add.set_defaults(handler=_add)
@@ -41,19 +46,18 @@ def _list(_: argparse.Namespace) -> None:
 
 def _add(args: argparse.Namespace) -> None:
     from calibcore.datasets import library
-    from calibcore.datasets.catalogue import CATALOGUE
+    from calibcore.datasets.catalogue import entry_of
 
-    source = source_from(args)
-    if source and not args.key:
-        info = library.add(source, args.name)
-    elif args.key and not source and args.name is None:
+    if source := source_from(args):
+        info = library.add(source, args.name, expected=args.key)
+    elif args.key and args.name is None:
         info = _download(args.key)
     else:
         raise InputError(
             "Give either a catalogue KEY to download, or --ratings FILE and perhaps --name NAME."
         )
     _describe(info)
-    if entry := CATALOGUE.get(info.name):
+    if entry := entry_of(info):
         print(f"Licence: {entry.licence}\nCite: {entry.citation}")
 
 

@@ -76,6 +76,6 @@ def grid_from(args: argparse.Namespace) -> "Grid":
         if args.dataset:
             raise InputError("Give either --dataset or --ratings, not both.")
         info = library.add(source)
-        print(f"Dataset {info.name} ({info.feedback}).", *info.notes, file=sys.stderr)
+        print(f"Dataset {info.name} ({info.feedback}).", *info.notes, sep="\n", file=sys.stderr)
         grid = grid.changed(dataset=info.name)
     return grid

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from calibcore.cli.grid_options import add_grid_options, grid_from
+from calibcore.cli.source_options import add_order_option
 from calibcore.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +22,9 @@ def register(commands: Any) -> None:
         default=[],
         type=Path,
         metavar="FILE",
-        help="user, item, score from your own model; repeatable; needs --test or `calibcore split`'s splits",
+        help="user, item, and score or rank from your own model; repeatable; needs --test or a hand-out",
     )
+    add_order_option(run)
     run.add_argument(
         "--hand-out",
         metavar="NAME",
@@ -65,7 +67,9 @@ def _add_execution_options(parser: argparse.ArgumentParser) -> None:
 def _run(args: argparse.Namespace) -> None:
     from calibcore import api
 
-    options = {name: getattr(args, name) for name in ("candidates", "hand_out", "workers", "scheduler")}
+    options = {
+        name: getattr(args, name) for name in ("candidates", "order", "hand_out", "workers", "scheduler")
+    }
     _summarise(api.run(args.name, grid_from(args), **options)._results)
 
 

@@ -1,11 +1,12 @@
 """`calibcore deploy` and `rerank`."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
 from calibcore.cli.results import add_narrowing, put_out, subset_from
-from calibcore.errors import InputError
+from calibcore.cli.source_options import OF_A_LOG, OF_ITEMS, add_order_option, add_reading_options, given
 
 
 def register(commands: Any) -> None:
@@ -27,14 +28,15 @@ def register(commands: Any) -> None:
 
     rerank = commands.add_parser("rerank", help="apply a calibrator to a file of candidates")
     rerank.add_argument("calibrator", type=Path, metavar="CALIBRATOR.json")
-    rerank.add_argument("--candidates", type=Path, required=True, metavar="FILE", help="user, item, score")
+    rerank.add_argument(
+        "--candidates", type=Path, required=True, metavar="FILE", help="user, item, and score or rank"
+    )
+    add_order_option(rerank)
     rerank.add_argument(
         "--history", type=Path, required=True, metavar="FILE", help="user, item, and perhaps rating and time"
     )
     rerank.add_argument("--items", type=Path, metavar="FILE", help="a newer item table to take classes from")
-    rerank.add_argument(
-        "--class-column", action="append", default=[], metavar="COLUMN", help="of the item table"
-    )
+    add_reading_options(rerank, OF_A_LOG | OF_ITEMS)
     rerank.add_argument(
         "--output", type=Path, metavar="FILE", help=".csv or .parquet (default: CSV on standard output)"
     )
@@ -61,14 +63,10 @@ def _deploy(args: argparse.Namespace) -> None:
 
 def _rerank(args: argparse.Namespace) -> None:
     from calibcore.calibration.calibrator import Calibrator
-    from calibcore.datasets.reading import read_history
-    from calibcore.datasets.side_files import read_candidates
 
     calibrator = Calibrator.load(args.calibrator)
     if args.items:
-        calibrator = calibrator.with_items(args.items, class_columns=tuple(args.class_column))
-    candidates = read_candidates(args.candidates)
-    if "split" in candidates and candidates["split"].nunique() > 1:
-        raise InputError(f"{args.candidates.name} holds several splits. Give the candidates of one.")
-    lists = calibrator.rerank(candidates, read_history(args.history, calibrator.settings.feedback))
-    put_out(lists.astype({"user": "str", "item": "str"}), args.output)
+        calibrator = calibrator.with_items(args.items, **given(args, *OF_ITEMS))
+    lists = calibrator.rerank(args.candidates, args.history, **given(args, "order", *OF_A_LOG))
+    print(*lists.attrs["notes"], sep="\n", file=sys.stderr)
+    put_out(lists, args.output)

@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from calibcore.errors import InputError
 
@@ -16,18 +16,47 @@ FILES = {
     "users": "users' attributes, such as age or country",
     "tracks": "the Taste Profile's unique_tracks.txt",
 }
-COLUMNS = {
-    "user_column": "the user id",
-    "item_column": "the item id",
-    "rating_column": "the rating or count; '' for none",
-    "time_column": "the time; '' for none",
-    "item_key_column": "the item id in the items file",
-    "title_column": "the item's title; '' for none",
+# The keywords of `add_argument` for each field of `Options`.
+OF_A_LOG: dict[str, dict[str, Any]] = {
+    "user_column": {"metavar": "COLUMN", "help": "the user id"},
+    "item_column": {"metavar": "COLUMN", "help": "the item id"},
+    "rating_column": {"metavar": "COLUMN", "help": "the rating or count; '' for none"},
+    "time_column": {"metavar": "COLUMN", "help": "the time; '' for none"},
+    "item_separator": {"metavar": "TEXT", "help": "between the items, where a cell lists several"},
+    "where": {
+        "action": "append",
+        "metavar": "CONDITION",
+        "help": "keep only the rows with, say, event=purchase or rating!=0; repeatable",
+    },
+    "decimal": {
+        "choices": ("point", "comma"),
+        "help": "the decimal mark, where 1,234 could be read both ways",
+    },
+    "date_order": {"choices": ("day-first", "month-first"), "help": "for dates like 01/02/2024"},
+    "header": {"action": argparse.BooleanOptionalAction, "help": "whether the files have a header"},
+    "allow_unmatched": {
+        "action": "store_true",
+        "default": None,
+        "help": "go on although most ids match nothing",
+    },
 }
-CHOICES = {
-    "feedback": (("ratings", "plays", "clicks"), "what a row means (default: judged from the rating column)"),
-    "decimal": (("point", "comma"), "the decimal mark, where 1,234 could be read both ways"),
-    "date_order": (("day-first", "month-first"), "for dates like 01/02/2024"),
+OF_ITEMS: dict[str, dict[str, Any]] = {
+    "item_key_column": {"metavar": "COLUMN", "help": "the item id in the items file"},
+    "class_columns": {
+        "action": "append",
+        "metavar": "COLUMN",
+        "help": "the class to calibrate on (default: the genres); repeat it for columns of 0 and 1",
+    },
+    "separator": {"metavar": "TEXT", "help": "between the classes in a cell; '' for none"},
+    "items_sheet": {"metavar": "NAME", "help": "the items' sheet of a workbook, or file of an archive"},
+}
+_OF_AN_IMPORT: dict[str, dict[str, Any]] = {
+    "title_column": {"metavar": "COLUMN", "help": "the item's title; '' for none"},
+    "sheet": {"metavar": "NAME", "help": "the ratings' sheet of a workbook, or file of an archive"},
+    "feedback": {
+        "choices": ("ratings", "plays", "clicks"),
+        "help": "what a row means; plays are any amounts, such as hours (default: judged from the data)",
+    },
 }
 
 
@@ -35,34 +64,37 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("your own files")
     for name, meaning in FILES.items():
         files.add_argument(_flag(name), type=Path, metavar="FILE", help=meaning)
+    add_reading_options(parser, OF_A_LOG | OF_ITEMS | _OF_AN_IMPORT)
+
+
+def add_reading_options(parser: argparse.ArgumentParser, options: dict[str, dict[str, Any]]) -> None:
     reading = parser.add_argument_group("how to read them", "A COLUMN is a header, or a number from 1.")
-    for name, meaning in COLUMNS.items():
-        reading.add_argument(_flag(name), metavar="COLUMN", help=meaning)
-    reading.add_argument(
-        "--class-column",
-        action="append",
-        metavar="COLUMN",
-        help="the class to calibrate on (default: the genres); repeat it for columns of 0 and 1",
+    for name, keywords in options.items():
+        reading.add_argument(_flag(name), dest=name, **keywords)
+
+
+def add_order_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--order",
+        choices=("score", "rank"),
+        help="what the candidates' numbers are, where they could be either",
     )
-    reading.add_argument("--separator", metavar="TEXT", help="between the classes in a cell; '' for none")
-    for name, (choices, meaning) in CHOICES.items():
-        reading.add_argument(_flag(name), choices=choices, help=meaning)
-    reading.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether the files have a header"
-    )
+
+
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def source_from(args: argparse.Namespace) -> "Source | None":
     from calibcore.datasets.source import Source
 
-    names = [*FILES, *COLUMNS, *CHOICES, "separator", "header", "class_column"]
-    given = {name: getattr(args, name) for name in names if getattr(args, name) is not None}
-    if not given:
+    options = given(args, *FILES, *OF_A_LOG, *OF_ITEMS, *_OF_AN_IMPORT)
+    if not options:
         return None
-    if "ratings" not in given:
-        raise InputError(f"{_flag(next(iter(given)))} needs --ratings FILE as well.")
-    return Source(class_columns=tuple(given.pop("class_column", ())), **given)
+    if "ratings" not in options:
+        raise InputError(f"{_flag(next(iter(options)))} needs --ratings FILE as well.")
+    return Source(**options)
 
 
 def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
+    return "--" + name.replace("_columns", "_column").replace("_", "-")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from calibcore.datasets.defaults import PAPER_PLAYS, PAPER_RATINGS
-from calibcore.datasets.model import Feedback, Filters
+from calibcore.datasets.model import DatasetInfo, Feedback, Filters
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ CATALOGUE: dict[str, Entry] = {
     "ml-latest-small": _movielens("latest-small", "ml-latest-small", may_share=True),
     "ml-20m": _movielens("20M", "ml-20m", "cd245b17a1ae2cc31bb14903e1204af3"),
     "ml-25m": _movielens("25M", "ml-25m", "6b51fb2759a8657d3bfcbfc42b592ada"),
-    "ml-32m": _movielens("32M", "ml-32m", "d472be332d4daa821edc399621853b57"),
+    "ml-32m": _movielens("32M", "ml-32m", "d472be332d4daa821edc399621853b57", may_share=True),
     "taste-profile": Entry(
         "Taste Profile with Tagtraum genres",
         "For research and non-commercial use: see the terms at millionsongdataset.com and tagtraum.com.",
@@ -82,3 +82,8 @@ CATALOGUE: dict[str, Entry] = {
         tuple(Download(f"{GOODBOOKS}/{name}.csv") for name in ("ratings", "books", "book_tags", "tags")),
     ),
 }
+
+
+def entry_of(info: DatasetInfo) -> Entry | None:
+    """Whose licence and citation a dataset has, whatever it is called."""
+    return CATALOGUE.get(info.publisher or info.name)

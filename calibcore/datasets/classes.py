@@ -1,17 +1,21 @@
 """Items' classes, from a list in a cell, a row per class, or columns of 0 and 1."""
 
-import re
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from calibcore.errors import InputError
 from calibcore.io import values
-from calibcore.io.headers import named
-from calibcore.io.tables import Column
+from calibcore.io.headers import is_number, is_unnamed, key, named
+from calibcore.io.literals import as_list, split
+from calibcore.io.tables import Column, cell_text
 
 ON = ("1", "1.0", "1,0", "true", "yes", "y", "x")
 FLAGS = (*ON, "", "0", "0.0", "0,0", "false", "no", "n")
-NO_CLASS = ("", "(no genres listed)", "n/a", "#n/a", "nan", "null", "\\n", "-", "[]")
+NO_CLASS = ("", "(no genres listed)", "n/a", "#n/a", "nan", "null", "\\n", "-")
+_NAME_FIELDS = ("name", "title", "label", "description", "genre", "category", "tag", "value")
 
 
 def memberships(
@@ -26,18 +30,11 @@ def memberships(
         if are_flags:
             lists = _flagged(column, cell)
         else:
-            mark = _separator(column, cell.categories) if separator is None else separator
-            lists = [_split(text, mark) for text in cell.categories]
-            if (
-                separator is None
-                and mark != "|"
-                and cell.categories.str.contains("[,;/]|" + re.escape(mark or ",")).any()
-            ):
-                how = f"split at “{mark}”" if mark else "not split"
-                notes.append(f"Cells of “{column.name}” were {how}; another separator can be chosen.")
+            lists, its_notes = _listed(column, cell, separator)
+            notes += its_notes
         pairs = pd.DataFrame({"item": item, "cell": cell.codes}).dropna().drop_duplicates()
         labels = pd.Series(lists, dtype=object, name="label").explode().dropna().astype("str")
-        parts.append(pairs.merge(labels, left_on="cell", right_index=True))
+        parts.append(pairs.merge(labels.str.split().str.join(" "), left_on="cell", right_index=True))
     found = pd.concat(parts)[["item", "label"]].astype("str")
     return found[~found["label"].str.lower().isin(NO_CLASS)], notes
 
@@ -48,23 +45,66 @@ def _flagged(column: Column, cell: pd.Categorical) -> list[list[str]]:
         np.append(~lowered.isin(FLAGS), False)[cell.codes],
         "is neither 0 nor 1, unlike the other class columns. Correct it, or choose the class columns.",
     )
-    return [_split(column.name, "") if text in ON else [] for text in lowered]
+    return [[column.name] if text in ON else [] for text in lowered]
 
 
-def _separator(column: Column, cells: pd.Index) -> str:
+def _listed(column: Column, cell: pd.Categorical, separator: str | None) -> tuple[list[list[str]], list[str]]:
+    """The classes in each distinct cell, and a note if they could be split in another way."""
+    written = [as_list(text) for text in cell.categories]
+    is_plain = np.array([listed is None for listed in written], dtype=bool)
+    plain, notes = cell.categories[is_plain], []
+    mark = separator
+    if mark is None:
+        mark = _separator(
+            column, plain, np.bincount(cell.codes + 1, minlength=len(written) + 1)[1:][is_plain]
+        )
+        if mark != "|" and plain.str.contains("[,;/]|" + (mark or ",")).any():
+            how = f"split at “{mark}”" if mark else "not split"
+            notes.append(
+                f"Cells of “{column.name}” were {how}; another separator can be chosen (--separator)."
+            )
+        mark = mark or "|"  # which no cell has, so only new lines divide it
+    lists = [
+        split(text, mark) if listed is None else list(_names(listed, column))
+        for text, listed in zip(cell.categories, written, strict=True)
+    ]
+    return lists, notes
+
+
+def _separator(column: Column, cells: pd.Index, n_rows: np.ndarray) -> str:
     """Commas split genres, but not artists or countries: “Korea, Republic of” is one class."""
     if column.name.endswith(":token_seq"):
-        return " "
-    is_list = named([column.name], "class") or not column.table.header.is_present
-    return next(
-        (mark for mark in ("|;," if is_list else "|") if cells.str.contains(mark, regex=False).any()), ""
-    )
+        return "," if cells.str.contains(", ", regex=False).any() else " "
+    is_list = named([column.name], "class") or is_unnamed(column.name)
+    uses = {mark: n_rows[cells.str.contains(mark, regex=False)].sum() for mark in ("|;," if is_list else "|")}
+    first, commonest = next((mark for mark in uses if uses[mark]), ""), max(uses, key=uses.__getitem__)
+    if first and uses[commonest] > uses[first]:
+        example = cells[cells.str.contains(first, regex=False)][0][:60]
+        raise InputError(
+            f"{column.places[0].name}, column “{column.name}”: {uses[commonest]:,} cells hold “{commonest}”, "
+            f"and {uses[first]:,} hold “{first}”, such as “{example}”. Correct those, or say what separates "
+            "the classes (--separator)."
+        )
+    return first
 
 
-def _split(text: str, separator: str) -> list[str]:
-    if re.match(r"""\[\s*['"{]""", text):  # a list as Python or JSON prints it, of names or of records
-        prefix = r"""['"]name['"]:\s*""" if "{" in text else ""
-        names = [name for _, name in re.findall(prefix + r"""(['"])(.*?)\1""", text)]
+def _names(value: Any, column: Column) -> Iterator[str]:
+    """Of the classes in a list, in lists of lists, in records, or in a mapping of ids or weights."""
+    if isinstance(value, list | tuple | set):
+        for part in value:
+            yield from _names(part, column)
+    elif not isinstance(value, dict):
+        yield cell_text(value)
+    elif fields := [name for wanted in _NAME_FIELDS for name in value if key(str(name)) == wanted]:
+        yield from _names(value[fields[0]], column)
+    elif all(is_number(cell_text(weight)) for weight in value.values()) and "id" not in value:
+        yield from (str(name) for name, weight in value.items() if cell_text(weight) != "0")
+    elif not any(key(str(name)).endswith("id") for name in value):
+        yield from _names(list(value.values()), column)
+    elif len(others := [name for name in value if not key(str(name)).endswith("id")]) == 1:
+        yield from _names(value[others[0]], column)
     else:
-        names = text.split(separator) if separator else [text]
-    return [" ".join(name.split()) for name in names]
+        raise InputError(
+            f"{column.places[0].name}, column “{column.name}”: it is not clear which field of "
+            f"{cell_text(value)[:80]} names the class. Call that field “name”."
+        )

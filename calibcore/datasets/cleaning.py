@@ -8,22 +8,13 @@ import pandas as pd
 
 from calibcore.datasets.defaults import fitting_filters
 from calibcore.datasets.fingerprint import fingerprinted
+from calibcore.datasets.logs import Log
 from calibcore.datasets.model import Dataset, DatasetInfo, Feedback, Filters, Rows, Step, equal_shares
 from calibcore.errors import InputError
+from calibcore.io.values import spelling_key
 from calibcore.ragged import Array, Ragged
 
 MAX_CLASSES = 5_000
-
-
-@dataclass(frozen=True)
-class Log:
-    """Interactions in file order. What is missing is NaN."""
-
-    origin: str
-    user: pd.Categorical
-    item: pd.Categorical
-    rating: Array
-    time: Array | None
 
 
 @dataclass(frozen=True)
@@ -33,11 +24,15 @@ class Raw:
     ratings: Log
     memberships: pd.DataFrame  # text columns `item` and `label`: a row for each class of each item
     titles: pd.Series  # indexed by item
-    feedback: Feedback
     test: Log | None = None
     user_attributes: pd.DataFrame = field(default_factory=pd.DataFrame)  # indexed by user
     filters: Filters | None = None  # None: choose them from the data
     notes: tuple[str, ...] = ()
+    publisher: str | None = None
+
+    @property
+    def feedback(self) -> Feedback:
+        return self.ratings.feedback
 
 
 def in_id_order(ids: pd.Index) -> pd.Index:
@@ -51,12 +46,9 @@ def in_id_order(ids: pd.Index) -> pd.Index:
 def clean(name: str, raw: Raw) -> Dataset:
     logs = [raw.ratings] if raw.test is None else [raw.ratings, raw.test]
     usable, steps = _usable_rows(logs, raw.feedback)
-    classed = pd.Index(raw.memberships["item"].unique())
-    for log in logs:
-        _check_ids_match(log, classed)
     user_ids = in_id_order(_distinct([log.user for log in logs], usable))
     rated = _distinct([log.item for log in logs], usable)
-    item_ids = in_id_order(classed.append([raw.titles.index, rated]).unique())
+    item_ids = in_id_order(raw.titles.index.append(rated).unique())
     class_names, item_classes = _classes(raw.memberships, item_ids)
 
     adds_up = raw.feedback != "ratings"
@@ -70,9 +62,11 @@ def clean(name: str, raw: Raw) -> Dataset:
 
     filters = Filters(0, 0, 0) if raw.test else raw.filters or fitting_filters(ratings, raw.feedback)
     has_times = events.time is not None and bool(np.ptp(events.time))
-    notes = (*raw.notes, *_unclassed_note(ratings, item_classes))
+    notes = (*raw.notes, _classes_note(class_names, item_classes), *_unclassed_note(ratings, item_classes))
     dataset = Dataset(
-        DatasetInfo(name, "", raw.feedback, filters, tuple(steps), has_times, bool(raw.test), notes),
+        DatasetInfo(
+            name, "", raw.feedback, filters, tuple(steps), has_times, bool(raw.test), notes, raw.publisher
+        ),
         user_ids,
         item_ids,
         pd.Index(raw.titles.reindex(item_ids).fillna(item_ids.to_series()), dtype="str").rename(None),
@@ -86,6 +80,16 @@ def clean(name: str, raw: Raw) -> Dataset:
     return fingerprinted(dataset)
 
 
+def _classes_note(names: tuple[str, ...], item_classes: Ragged) -> str:
+    """The largest and the smallest, among which a cell that was split wrongly would show."""
+    sizes = pd.Series(np.bincount(item_classes.index), names).sort_values(ascending=False, kind="stable")
+    shown = [f"“{name[:40]}” {size:,}" for name, size in sizes.items()]
+    if len(shown) > 30:
+        shown[20:-10] = ["…"]
+    count = f"{len(names):,} classes" if len(names) > 1 else "1 class"
+    return f"{count}, with the number of items in each: {', '.join(shown)}."
+
+
 def _unclassed_note(ratings: Rows, item_classes: Ragged) -> list[str]:
     counts = np.bincount(ratings.item, minlength=len(item_classes))[item_classes.lengths == 0]
     if not counts.any():
@@ -94,16 +98,18 @@ def _unclassed_note(ratings: Rows, item_classes: Ragged) -> list[str]:
 
 
 def _classes(memberships: pd.DataFrame, item_ids: pd.Index) -> tuple[tuple[str, ...], Ragged]:
-    """Spellings that differ only in letter case are one class, shown in its most common spelling."""
+    """The spellings of one name are one class, shown in the most common of them."""
     counts = memberships["label"].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-    spellings = {label.casefold(): label for label in counts.index[::-1]}
+    spellings = {spelling_key(label): label for label in counts.index[::-1]}
     if len(spellings) > MAX_CLASSES:
         raise InputError(
             f"The class column holds {len(spellings):,} classes, and the limit is {MAX_CLASSES:,}. Choose a "
             "coarser column (--class-column), or say what separates the classes in a cell (--separator)."
         )
     keys = pd.Index(sorted(spellings))
-    classes = keys.get_indexer(memberships["label"].map({label: label.casefold() for label in counts.index}))
+    classes = keys.get_indexer(
+        memberships["label"].map({label: spelling_key(label) for label in counts.index})
+    )
     pairs = np.unique(item_ids.get_indexer(memberships["item"]).astype(np.int64) << 32 | classes)
     table = Ragged.from_sorted(pairs >> 32, pairs & 0xFFFFFFFF, None, len(item_ids))
     return tuple(spellings[key] for key in keys), equal_shares(table)
@@ -122,8 +128,8 @@ def _usable_rows(logs: list[Log], feedback: Feedback) -> tuple[list[Array], list
             keep &= test(log)
             if not keep.any():
                 raise InputError(
-                    f"{log.origin}: no row is left at the step “{label}”. Check the file and the choice of "
-                    "columns."
+                    f"{log.table.name}: no row is left at the step “{label}”. Check the file and the choice "
+                    "of columns."
                 )
         n_rows = int(sum(map(np.count_nonzero, usable)))
         if steps and n_rows == steps[-1].rows:
@@ -133,15 +139,6 @@ def _usable_rows(logs: list[Log], feedback: Feedback) -> tuple[list[Array], list
             items = _distinct([log.item for log in logs], usable)
             steps.append(Step(label, len(users), len(items), n_rows))
     return usable, steps
-
-
-def _check_ids_match(log: Log, classed: pd.Index) -> None:
-    if not log.item.categories.isin(classed).any():
-        raise InputError(
-            f"{log.origin}: none of its items ({', '.join(log.item.categories[:3])}, …) is among the items "
-            f"with a class ({', '.join(classed[:3])}, …). Choose item columns that hold the same ids in both "
-            "files."
-        )
 
 
 def _is_complete(log: Log) -> Array:

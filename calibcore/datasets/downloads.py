@@ -53,9 +53,19 @@ def _fetch_file(key: str, download: Download, folder: Path, on_progress: OnProgr
             )
         )
     except (OSError, ValueError) as error:  # requests raises OSErrors, and a wrong checksum is a ValueError
-        cause = error if isinstance(error, OSError) else "its checksum is not the publisher's"
         files = "TRIPLETS --items GENRES --tracks TRACKS" if key == "taste-profile" else "ARCHIVE"
+        problem = f"{download.url} could not be downloaded: {_cause(error)}."
+        remedy = "Try again later, or get it in your browser and"
         raise InputError(
-            f"{download.url} could not be downloaded: {cause}. Try again, or get it in your browser and "
-            f"choose “Use a file I downloaded”, or run `calibcore datasets add --ratings {files}`."
+            f"{problem} {remedy} use the file that you have: `calibcore datasets add {key} --ratings "
+            f"{files}`.",
+            f"{problem} {remedy} choose “Use a file I have”.",
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    if "certificate has expired" in str(error):
+        return "the server's certificate has expired, which only its publisher can mend"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return "the server's certificate could not be verified; it has lapsed, or a proxy replaced it"
+    return str(error) if isinstance(error, OSError) else "its checksum is not the publisher's"

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import re
 import shutil
 import uuid
 from collections.abc import Callable
@@ -9,21 +10,18 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 from filelock import FileLock
 
 from calibcore import workspace
 from calibcore.datasets import reading, storage
-from calibcore.datasets.catalogue import BUNDLED, CATALOGUE
+from calibcore.datasets.catalogue import BUNDLED, CATALOGUE, Entry
 from calibcore.datasets.cleaning import clean
-from calibcore.datasets.model import Dataset, DatasetInfo, Feedback
-from calibcore.datasets.publishers import Tables
+from calibcore.datasets.model import Dataset, DatasetInfo
 from calibcore.datasets.source import Options, Source
 from calibcore.errors import InputError
-from calibcore.io.tables import from_frame
+from calibcore.io.opening import Given
 
 
 def load(name: str) -> Dataset:
@@ -53,49 +51,54 @@ def remove(name: str) -> None:
         _sweep()
 
 
-def add(source: Source, name: str | None = None) -> DatasetInfo:
-    """Import files. Adding the same content again returns the dataset that already holds it."""
+def add(source: Source, name: str | None = None, expected: str | None = None) -> DatasetInfo:
+    """Import files or DataFrames. Adding the same content again returns the dataset that already holds it.
+
+    `expected` is the catalogue's key for what the user says that the files are.
+    """
     name = None if name is None else workspace.checked_name(name)
-    raw, key = reading.read_source(source)
-    return _store(clean(name or key or _name_of(source.ratings), raw), key, is_named=name is not None)
+    tables = reading.open_source(source)
+    if expected and tables.key != expected:
+        found = f"they are {CATALOGUE[tables.key].title}" if tables.key else "they lack its publisher's names"
+        raise InputError(
+            f"These files are not {entry(expected).title}: {found}. Give the publisher's files, or import "
+            "them as your own."
+        )
+    key = tables.key if source.is_plain and not tables.has_own_items else None
+    dataset = clean(name or key or _name_of(source.ratings), reading.read_source(source, tables))
+    added = _store(dataset, key, is_named=name is not None)
+    if key:
+        shutil.rmtree(workspace.folder("downloads") / key, ignore_errors=True)
+    return added
 
 
-def add_frames(
-    name: str,
-    ratings: pd.DataFrame,
-    items: pd.DataFrame,
-    test: pd.DataFrame | None = None,
-    users: pd.DataFrame | None = None,
-    feedback: Feedback | None = None,
-    **options: Any,
-) -> DatasetInfo:
-    """Import DataFrames. `options` are the fields of `Options`, such as `class_columns=("country",)`."""
-    name = workspace.checked_name(name)
-    tables = Tables(
-        from_frame("ratings", ratings),
-        from_frame("items", items),
-        None if users is None else from_frame("users", users),
-    )
-    raw = reading.read(
-        tables, Options(feedback=feedback, **options), None if test is None else from_frame("test", test)
-    )
-    return _store(clean(name, raw), None, is_named=True)
+def entry(key: str) -> Entry:
+    if key not in CATALOGUE:
+        raise InputError(f"The catalogue has no “{key}”. It has: {', '.join(CATALOGUE)}.")
+    return CATALOGUE[key]
 
 
 def download(key: str, on_progress: Callable[[int, int], None] | None = None) -> DatasetInfo:
     """Fetch and import a catalogue entry, unless it is there already. Progress is in bytes: done, total."""
     from calibcore.datasets.downloads import fetch  # pooch is slow to import, and rarely needed
 
-    if key not in CATALOGUE:
-        raise InputError(f"The catalogue has no “{key}”. It has: {', '.join(CATALOGUE)}.")
-    if key == BUNDLED or _folder(key).is_dir():
+    if not entry(key).downloads:
         return info(key)
-    with TemporaryDirectory(dir=workspace.folder("downloads")) as folder:
-        return add(fetch(key, Path(folder), on_progress), key)
+    folder = workspace.folder("downloads") / key
+    with FileLock(workspace.folder("datasets") / f".{key}.lock"):
+        if _folder(key).is_dir():
+            return info(key)
+        source = fetch(key, folder, on_progress)  # files that have arrived stay for the next try
+        try:
+            return add(source, key)
+        except InputError:
+            shutil.rmtree(folder)  # they are not what they should be
+            raise
 
 
-def _name_of(path: Path) -> str:
-    stem = Path(Path(path).absolute().name.removesuffix(".gz")).stem
+def _name_of(given: Given) -> str:
+    name = "" if isinstance(given, pd.DataFrame) else Path(given).absolute().name
+    stem = Path(re.sub(r"\.(gz|bz2|xz)$", "", name)).stem
     return "".join(filter(str.isprintable, stem))[: workspace.MAX_NAME_LENGTH - 10].strip() or "dataset"
 
 
@@ -103,9 +106,9 @@ def _store(dataset: Dataset, key: str | None, is_named: bool) -> DatasetInfo:
     wanted = name = dataset.info.name
     with _lock():
         _sweep()
-        same = {each.name: each for each in installed() if each.fingerprint == dataset.info.fingerprint}
+        same = {each.name: each for each in installed() if _is_same(each, dataset.info)}
         if same and not (is_named or key):
-            return same.get(wanted) or next(iter(same.values()))
+            return _found_again(same.get(wanted) or next(iter(same.values())), dataset.info)
         suffixes = itertools.count(2)
         # A catalogue key always means the publisher's data.
         while name not in same and (_folder(name).exists() or (name in CATALOGUE and name != key)):
@@ -115,10 +118,21 @@ def _store(dataset: Dataset, key: str | None, is_named: bool) -> DatasetInfo:
                     "another name, or remove that dataset first."
                 )
             name = f"{wanted}-{next(suffixes)}"
-        if name not in same:
-            with workspace.atomically(_folder(name)) as partial:
-                storage.write(replace(dataset, info=replace(dataset.info, name=name)), partial)
+        if name in same:
+            return _found_again(same[name], dataset.info)
+        with workspace.atomically(_folder(name)) as partial:
+            storage.write(replace(dataset, info=replace(dataset.info, name=name)), partial)
         return info(name)
+
+
+def _is_same(stored: DatasetInfo, new: DatasetInfo) -> bool:
+    """A file that has since been cleaned leaves the same rows, but the stored counts are not its own."""
+    return (stored.fingerprint, stored.cleaning[:2]) == (new.fingerprint, new.cleaning[:2])
+
+
+def _found_again(stored: DatasetInfo, new: DatasetInfo) -> DatasetInfo:
+    again = f"The workspace has this data already, as {stored.name}, so nothing was added."
+    return replace(stored, notes=(again, *new.notes), publisher=stored.publisher or new.publisher)
 
 
 def _sweep() -> None:
@@ -140,7 +154,10 @@ def _existing_folder(name: str) -> Path:
     if _folder(name).is_dir():
         return _folder(name)
     if name in CATALOGUE:
-        raise InputError(f"{name} is not imported yet. Get it with `calibcore datasets add {name}`.")
+        raise InputError(
+            f"{name} is not imported yet. Get it with `calibcore datasets add {name}`.",
+            f"{name} is not imported yet. Get it under Datasets, Add a dataset.",
+        )
     names = ", ".join(each.name for each in installed())
     raise InputError(f"There is no dataset called “{name}”. The workspace has: {names}.")
 

@@ -1,12 +1,19 @@
 """Which column plays which role: proposed from the usual names, and overruled by the user."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
 
 from calibcore.datasets.classes import FLAGS
 from calibcore.errors import InputError
-from calibcore.io.headers import is_number, key, named
-from calibcore.io.tables import Table
+from calibcore.io import values
+from calibcore.io.headers import is_number, is_unnamed, key, named
+from calibcore.io.tables import Column, Table
+
+FILL_IN = "Fill it in, or remove the row."
+NEEDS_VALUE = f"needs a value. {FILL_IN}"
+Roles = Mapping[str, str | list[str] | None]  # the column or columns of each
 
 
 def propose(table: Table, role: str) -> list[str]:
@@ -40,7 +47,7 @@ def propose_classes(items: Table, taken: Sequence[str | None]) -> list[str]:
     free = [column for column in items.columns if column not in taken]
     if not items.header.is_present:
         return free if len(free) == 1 else []
-    free = [column for column in free if not re.fullmatch(r"column \d+", column)]
+    free = [column for column in free if not is_unnamed(column)]
     free = [column for column in free if items.sample[column].any() or not named([column], "title")]
     if by_name := named(free, "class"):
         return by_name if len(by_name) == 1 else []
@@ -52,9 +59,37 @@ def propose_classes(items: Table, taken: Sequence[str | None]) -> list[str]:
     return numbered or (flags if len(flags) > 1 else free if is_only_choice else [])
 
 
+def unused(table: Table, taken: Sequence[str | None]) -> list[str]:
+    """The columns that hold something, row numbers aside, and have no role."""
+    free = [column for column in table.columns if column not in taken]
+    if not table.header.is_present:
+        return [column for column in free if table.sample[column].any()]
+    return [column for column in free if not is_unnamed(column)]
+
+
+def report(table: Table, roles: Roles, hidden: Sequence[str] = ()) -> str:
+    """What each column was taken for, and which were left."""
+    lists = {role: [names] if isinstance(names, str) else names for role, names in roles.items() if names}
+    taken = ", ".join(f"{role} from {_quoted(names)}" for role, names in lists.items())
+    left = unused(table, [*hidden, *(name for names in lists.values() for name in names)])
+    start = table.name if table.header.is_present else f"{table.name} has no header"
+    return f"{start}: {taken}." + (f" Not used: {_quoted(left)}." if left else "")
+
+
+def _quoted(columns: Sequence[str]) -> str:
+    more = f" and {len(columns) - 12} more" if len(columns) > 12 else ""
+    return ", ".join(f"“{column[:40]}”" for column in columns[:12]) + more
+
+
+def complete_ids(column: Column) -> pd.Categorical:
+    found = values.ids(column)
+    column.refuse(found.isna(), NEEDS_VALUE)
+    return found
+
+
 def unused_numbers(table: Table, taken: Sequence[str | None]) -> list[str]:
     """Columns that could be the ratings under a name that we do not know."""
-    free = [column for column in table.columns if column not in taken and not column.startswith("column ")]
+    free = [column for column in unused(table, taken) if not is_unnamed(column)]
     return [column for column in free if _holds_numbers(table, column) and not key(column).endswith("id")]
 
 
@@ -72,13 +107,19 @@ def _holds_times(table: Table, column: str) -> bool:
     return bool(cells.str.match(r"\d{9}|\d+[-/.]\d+[-/.]\d").mean() > 0.5)
 
 
-def resolve(table: Table, wanted: str, option: str) -> str:
+def find(table: Table, wanted: str, by_number: bool = True) -> str | None:
     """The column that the user means by a header, in any spelling, or by a number."""
     alike = [column for column in table.columns if key(column) == key(wanted)]
     if wanted in table.columns or len(alike) == 1:
         return wanted if wanted in table.columns else alike[0]
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(table.columns):
+    if by_number and wanted.isdecimal() and 1 <= int(wanted) <= len(table.columns):
         return table.columns[int(wanted) - 1]
+    return None
+
+
+def resolve(table: Table, wanted: str, option: str) -> str:
+    if column := find(table, wanted):
+        return column
     raise InputError(f"{table.name} has no column “{wanted}” ({option}). {listing(table)}")
 
 

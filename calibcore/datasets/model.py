@@ -94,6 +94,7 @@ class DatasetInfo:
     has_times: bool  # timestamps exist and vary
     has_test: bool
     notes: tuple[str, ...] = ()
+    publisher: str | None = None  # the catalogue's key for the files that it came from
 
 
 @dataclass(frozen=True)

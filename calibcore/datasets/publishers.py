@@ -9,7 +9,8 @@ from calibcore.datasets.catalogue import CATALOGUE
 from calibcore.datasets.source import Source
 from calibcore.errors import InputError
 from calibcore.io.delimited import Dialect, text_table
-from calibcore.io.files import File, members
+from calibcore.io.files import File
+from calibcore.io.opening import files_of
 from calibcore.io.tables import Table, from_frame
 
 RATINGS = ("user", "item", "rating", "timestamp")
@@ -36,32 +37,57 @@ class Tables:
     key: str | None = None  # in the catalogue
     notes: tuple[str, ...] = ()
     has_own_items: bool = False  # the user's items file replaces the publisher's
+    is_published: bool = False  # so its ids are known to belong together, however few match
 
 
-def recognise(source: Source) -> Tables | None:
-    if source.tracks:
-        return _taste_profile(source)
-    own = {file.path.name: file for file in members(source.ratings)}
-    files = own | {file.path.name: file for file in (members(source.items) if source.items else [])}
-    folders = {part for file in own.values() for part in file.path.parts[:-1]}
+def recognise(source: Source, of_ratings: list[File], of_items: list[File]) -> Tables | None:
+    """Given the files of the source's ratings and items."""
+    if source.tracks is not None:
+        return _taste_profile([of_ratings, of_items, files_of(source.tracks, "tracks")])
+    own = _by_name(of_ratings)
+    files = own | _by_name(of_items)
     if files.keys() >= {"u.data", "u.item"}:
         return _movielens_100k(files)
-    if files.keys() >= {"ratings.dat", "movies.dat"} and folders & {"ml-1m", "ml-10m", "ml-10m100k"}:
-        return _movielens_dat(files, "ml-1m" if "ml-1m" in folders else "ml-10m")
+    if files.keys() >= {"ratings.dat", "movies.dat"} and (key := _key(files["ratings.dat"])) in (
+        "ml-1m",
+        "ml-10m",
+    ):
+        return _movielens_dat(files, str(key))
     for names in (("ratings.csv", "movies.csv"), ("ratings.dat", "movies.dat")):
         if own.keys() >= set(names):  # other publishers copy this layout, so only the folder gives a key
             ratings, movies = (text_table(own[name], source.header) for name in names)
-            return Tables(ratings, movies, key=min(folders & CATALOGUE.keys(), default=None))
+            return Tables(ratings, movies, key=_key(own[names[0]]))
     if files.keys() >= {"user_artists.dat", "artists.dat", "user_taggedartists.dat", "tags.dat"}:
         return _lastfm(files)
     if files.keys() >= {"ratings.csv", "books.csv", "book_tags.csv", "tags.csv"}:
         return _goodbooks(files)
     if len(own) > 1 and any(name.endswith(".cls") for name in own):
         raise InputError(
-            f"{source.ratings.name} holds Taste Profile files. Unpack it, and give the triplets as the "
-            "ratings, Tagtraum's .cls file as the items, and the tracks file too (--tracks)."
+            f"{of_ratings[0].place.parts[0]} holds Taste Profile files. Unpack it, and give the triplets as "
+            "the ratings, Tagtraum's .cls file as the items, and the tracks file too (--tracks)."
         )
     return None
+
+
+def _by_name(files: list[File]) -> Files:
+    """A file stands for its namesakes in folders below it, such as samples. Rivals cancel out."""
+    uppermost: dict[str, list[File]] = {}
+    for file in sorted(files, key=lambda file: len(file.path.parts)):
+        uppermost.setdefault(file.path.name, []).append(file)
+    return {
+        name: first
+        for name, (first, *others) in uppermost.items()
+        if all(
+            other.path.parent != first.path.parent and other.path.is_relative_to(first.path.parent)
+            for other in others
+        )
+    }
+
+
+def _key(file: File) -> str | None:
+    """The folder inside an archive says what it is, whatever the archive has been renamed to."""
+    folders = ("ml-10m" if folder == "ml-10m100k" else folder for folder in reversed(file.path.parts[:-1]))
+    return next((folder for folder in folders if folder in CATALOGUE), None)
 
 
 def user_table(files: list[File]) -> Table | None:
@@ -131,10 +157,8 @@ def _goodbooks(files: Files) -> Tables:
     return Tables(ratings, from_frame(files["books.csv"].name, items), None, "goodbooks-10k", (tags.NOTE,))
 
 
-def _taste_profile(source: Source) -> Tables:
+def _taste_profile(found: list[list[File]]) -> Tables:
     """Plays name songs and genres name tracks: a song takes the genres of its first track that has any."""
-    paths = (source.ratings, source.items, source.tracks)
-    found = [members(path) for path in paths if path]
     if list(map(len, found)) != [1, 1, 1]:
         raise InputError("The Taste Profile needs three files: triplets, Tagtraum's genres and the tracks.")
     (triplets,), (genres,), (tracks,) = found
@@ -150,4 +174,9 @@ def _taste_profile(source: Source) -> Tables:
         title=songs["artist"] + " – " + songs["title"], genres=songs["majority"] + "|" + songs["minority"]
     )
     key = "taste-profile" if triplets.path.name == "train_triplets.txt" else None
-    return Tables(text_table(triplets, dialect=TABS, columns=PLAYS), from_frame(tracks.name, items), key=key)
+    return Tables(
+        text_table(triplets, dialect=TABS, columns=PLAYS),
+        from_frame(tracks.name, items),
+        key=key,
+        is_published=True,
+    )

@@ -2,15 +2,15 @@
 
 import csv
 import io
-from collections import Counter
+import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, reduce
 from itertools import chain, islice
-from typing import IO, Any
+from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,14 +18,15 @@ from pyarrow import csv as arrow_csv
 
 from calibcore.errors import InputError
 from calibcore.io import headers
-from calibcore.io.files import File, check_size
-from calibcore.io.tables import SAMPLE_ROWS, Block, Table, check_rows, from_rows, sample_of
+from calibcore.io.files import File
+from calibcore.io.tables import SAMPLE_ROWS, Block, Place, Table, check_rows, from_rows, sample_of
 
-BLOCK_SIZE = 32 << 20
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # strictest first: nearly any bytes pass for Windows-1252
-MAX_LINE_LENGTH = 1 << 20
 DELIMITERS = ("::", "<SEP>", "\t", ";", ",", "|")
 UNIT_SEPARATOR = "\x1f"  # stands in for longer delimiters, which no CSV parser takes
+
+
+class NoTableError(InputError):
+    """The text has no columns, as a note or a licence has none."""
 
 
 @dataclass(frozen=True)
@@ -47,19 +48,32 @@ class Dialect:
             strict=strict,
         )
 
+    def standardised(self, text: str) -> str:
+        r"""Databases write a quote inside a cell as \", where CSV doubles it. Only one reading parses."""
+        if not self.is_quoted or '\\"' not in text or self._parses(text):
+            return text
+        doubled = re.sub(r'\\(["\\])', lambda escape: '""' if escape[1] == '"' else "\\", text)
+        return doubled if self._parses(doubled) else text
+
+    def _parses(self, text: str) -> bool:
+        try:
+            deque(self.reader(io.StringIO(text)), maxlen=0)
+        except csv.Error as error:
+            return "end of data" in str(error)  # the text may stop inside a cell
+        return True
+
 
 def text_table(
     file: File, has_header: bool | None = None, dialect: Dialect | None = None, columns: tuple[str, ...] = ()
 ) -> Table:
     """A publisher's file comes with its `dialect`, and with `columns` if it has no header."""
-    encoding = dialect.encoding if dialect else _encoding(file)
-    with file.open() as stream:
-        text = io.TextIOWrapper(stream, encoding, errors="replace")
-        lines = list(islice(iter(partial(_line, file, text), ""), SAMPLE_ROWS))
+    encoding = dialect.encoding if dialect else file.encoding()
+    with file.text(encoding, errors="replace") as text:
+        lines = list(islice(iter(partial(file.line, text), ""), SAMPLE_ROWS))
     dialect = dialect or _dialect(encoding, lines)
     rows, starts = _first_rows(dialect, lines)
     if max(map(headers.filled_width, rows), default=0) < 2:
-        raise InputError(
+        raise NoTableError(
             f"{file.name} holds no table. It needs rows of two or more columns, with commas, semicolons or "
             "tabs between them."
         )
@@ -67,35 +81,12 @@ def text_table(
     width = len(header.columns)
     sample = from_rows([row for row in rows[header.first_data_row :] if any(row)], range(width))
     blocks = partial(_blocks, file, dialect, starts[header.first_data_row], width)
-    return Table(file.name, header, sample_of(sample, header.columns), blocks)
-
-
-def _encoding(file: File) -> str:
-    with file.open() as stream:
-        head = stream.read(BLOCK_SIZE)
-    if len(head) == BLOCK_SIZE:  # cut between two characters, in UTF-16 too
-        head = head[: next((at for at in range(BLOCK_SIZE - 2, 0, -2) if head[at - 2 : at].isascii()), None)]
-    matches = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS)
-    match = min(matches, key=lambda one: ENCODINGS.index(one.encoding), default=None)
-    if match is None or "\0" in str(match):
-        raise _not_text(file)
-    return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
-
-
-def _not_text(file: File) -> InputError:
-    return InputError(f"{file.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
-
-
-def _line(file: File, text: IO[str]) -> str:
-    line = text.readline(MAX_LINE_LENGTH)
-    if len(line) == MAX_LINE_LENGTH:
-        raise InputError(f"{file.name} has a line of over a million characters. Save it with a row per line.")
-    return line
+    return Table(file.name, header, sample_of(sample, header.columns), blocks, file.title)
 
 
 def _first_rows(dialect: Dialect, lines: list[str]) -> tuple[list[list[str]], list[int]]:
     """The rows, and the number of lines before each and after the last. Faults are named when it is read."""
-    reader = dialect.reader(lines, strict=False)
+    reader = dialect.reader(io.StringIO(dialect.standardised("".join(lines))), strict=False)
     rows, starts = [], [0]
     with suppress(csv.Error):
         for row in reader:
@@ -121,7 +112,8 @@ def _is_quoted(delimiter: str, lines: list[str]) -> bool:
     """Spreadsheets quote the cells of a TSV, while database dumps leave bare quotes in theirs."""
     if delimiter not in ("\t", "|"):
         return len(delimiter) == 1
-    reader = Dialect("", delimiter, True).reader(lines)
+    quoted = Dialect("", delimiter, True)
+    reader = quoted.reader(io.StringIO(quoted.standardised("".join(lines))))
     try:
         list(reader)
     except csv.Error:
@@ -130,28 +122,22 @@ def _is_quoted(delimiter: str, lines: list[str]) -> bool:
 
 
 def _blocks(file: File, dialect: Dialect, line: int, width: int, positions: list[int]) -> Iterator[Block]:
-    size = 0
-    with file.open() as stream:
-        text = io.TextIOWrapper(stream, dialect.encoding)
-        try:
-            list(islice(text, line))
-            while block := text.read(BLOCK_SIZE) + _line(file, text):
-                size += len(block)
-                n_lines = block.count("\n") + (block[-1] != "\n")
-                check_size(file.name, size)
-                check_rows(file.name, line + n_lines)
-                if arrays := _parse_regular(block, n_lines, dialect, width):
-                    yield _without_blank_rows(arrays, range(line + 1, line + n_lines + 1), positions)
-                    line += n_lines
-                    continue
-                reader = dialect.reader(chain(io.StringIO(block), text))
-                rows = _parse_irregular(file, reader, line, n_lines, width)
-                while batch := list(islice(rows, 50_000)):
-                    numbers, cells = zip(*batch, strict=True)
-                    yield from_rows(cells, positions), np.array(numbers)
-                line += reader.line_num
-        except UnicodeError as error:
-            raise _not_text(file) from error
+    with file.text(dialect.encoding) as text:
+        list(islice(text, line))
+        for written, n_lines in file.blocks(text):
+            check_rows(file.name, line + n_lines)
+            block = dialect.standardised(written)
+            if arrays := _parse_regular(block, n_lines, dialect, width):
+                place = Place(file.name, "line", range(line + 1, line + n_lines + 1))
+                yield _without_blank_rows(arrays, place, positions)
+                line += n_lines
+                continue
+            reader = dialect.reader(chain(io.StringIO(block), text))
+            rows = _parse_irregular(file, reader, line, n_lines, width)
+            while batch := list(islice(rows, 50_000)):
+                numbers, cells = zip(*batch, strict=True)
+                yield from_rows(cells, positions), Place(file.name, "line", np.array(numbers))
+            line += reader.line_num
 
 
 def _parse_regular(block: str, n_lines: int, dialect: Dialect, width: int) -> list[pa.Array] | None:
@@ -174,13 +160,13 @@ def _parse_regular(block: str, n_lines: int, dialect: Dialect, width: int) -> li
     return [column.combine_chunks() for column in table.columns] if len(table) == n_lines else None
 
 
-def _without_blank_rows(arrays: list[pa.Array], lines: range, positions: list[int]) -> Block:
+def _without_blank_rows(arrays: list[pa.Array], place: Place, positions: list[int]) -> Block:
     filled = (pc.not_equal(pc.utf8_trim_whitespace(array), "") for array in arrays)
     keep = next(filled)
     if not keep.false_count:
-        return [arrays[at] for at in positions], lines
+        return [arrays[at] for at in positions], place
     keep = reduce(pc.or_, filled, keep)
-    return [arrays[at].filter(keep) for at in positions], np.flatnonzero(keep) + lines.start
+    return [arrays[at].filter(keep) for at in positions], place.take(np.flatnonzero(keep))
 
 
 def _parse_irregular(

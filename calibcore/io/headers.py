@@ -6,7 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 _THINGS = "movie film book product song track article game business venue news content video anime recipe"
-_COUNTS = "plays playcount listens listencount count counts clicks views quantity"
+_COUNTS = (
+    "plays playcount listens listencount count counts clicks views streams purchases quantity qty units "
+    "hours hoursplayed minutesplayed minuteswatched msplayed playtime playtimeforever watchtime dwelltime"
+)
+_EVENTS = "event invoice order purchase transaction review view watch"
+_EVENT_TIMES = " ".join(f"{event}date {event}timestamp" for event in _EVENTS.split())
 _THING_IDS = " ".join(f"{thing}id" for thing in _THINGS.split())
 
 # For each role, groups of names from the most to the least telling.
@@ -16,20 +21,34 @@ USUAL_NAMES = {
         "customer customerid visitor visitorid member memberid client clientid reviewerid profileid",
         "username reader listener viewer person session sessionid",
     ),
-    "item": ("item itemid iid itemidx", f"{_THING_IDS} isbn asin sku", _THINGS, "artistid", "artist"),
+    "item": (
+        "item itemid iid itemidx",
+        f"{_THING_IDS} isbn asin sku stockcode",
+        _THINGS,
+        "artistid",
+        "artist",
+        "items itemids recommendations recs",
+    ),
     "rating": (
         "rating ratings stars userrating bookrating overall",
         _COUNTS,
         "score weight value click clicked liked label",
     ),
-    "time": ("timestamp unixtime unixreviewtime ts", "datetime time ratedat createdat eventtime", "date"),
+    "time": (
+        "timestamp unixtime unixreviewtime ts",
+        "datetime time ratedat createdat eventtime",
+        "date",
+        f"{_EVENT_TIMES} playedat watchedat purchasedat tdat",
+    ),
     "title": (
         "title movietitle booktitle itemtitle",
         "name itemname productname trackname songname",
         _THINGS,
     ),
     "class": ("genre genres class classes", "category categories", "tag tags type"),
-    "score": ("score scores", "prediction predictedrating predicted pred est estimate", "rating"),
+    "score": ("score scores", "prediction predictedrating predicted pred est estimate relevance", "rating"),
+    "rank": ("rank ranks position pos",),
+    "model": ("recommender model modelname algorithm algo",),
     "id": ("id",),
     **{name: (name,) for name in ("split", "recommender", "tradeoff", "divergence", "weight")},
     **{name: (name,) for name in ("map", "mace", "mrmc")},
@@ -55,6 +74,11 @@ def named(columns: Sequence[str], role: str) -> list[str]:
     """The columns with the most telling name for a role."""
     groups = ([column for column in columns if key(column) in names.split()] for names in USUAL_NAMES[role])
     return next(filter(None, groups), [])
+
+
+def is_unnamed(column: str) -> bool:
+    """Whether a column has no header, or the one that pandas gives its row numbers."""
+    return bool(re.fullmatch(r"column \d+|Unnamed: \d+(\.\d+)?|__index_level_\d+__|index|level_0", column))
 
 
 def is_count(column: str) -> bool:

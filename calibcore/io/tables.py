@@ -1,7 +1,10 @@
-"""A table from any source, read a block of rows at a time, that knows the line of each row."""
+"""A table from any source, read a block of rows at a time, that knows where each row came from."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,32 +17,46 @@ from calibcore.ragged import Array
 
 MAX_ROWS = 100_000_000
 SAMPLE_ROWS = 500
+BLOCK_ROWS = 1 << 20
 
-Lines = range | Array
-Block = tuple[list[pa.Array], Lines]
+
+class Place(NamedTuple):
+    """Where the rows of a block stand, for messages."""
+
+    name: str
+    unit: str  # "line" or "row"
+    numbers: range | Array
+
+    def take(self, rows: Array) -> "Place":
+        numbers = self.numbers
+        return self._replace(numbers=numbers.start + rows if isinstance(numbers, range) else numbers[rows])
+
+
+Block = tuple[list[pa.Array], Place]
 
 
 @dataclass(frozen=True)
 class Column:
     """Trimmed text, or numbers or times where the source has types."""
 
-    table: "Table"
     name: str
     values: pa.ChunkedArray
-    lines: list[Lines]
+    places: list[Place]
 
-    def line(self, row: int) -> int:
-        for block in self.lines:
-            if row < len(block):
-                return int(block[row])
-            row -= len(block)
-        raise IndexError(row)
+    @classmethod
+    def of(cls, name: str, cells: pa.Array, place: Place) -> "Column":
+        return cls(name, pa.chunked_array([_measure(cells)]), [place])
 
     def cell(self, row: int) -> str:
         """Where a cell is and what it holds, to begin a message with."""
-        text = str(self.values[row].as_py())[:60]
-        place = f"{self.table.name}, {self.table.unit} {self.line(row)}, column “{self.name}”"
-        return f"{place}: {f'“{text}”' if text else 'the empty cell'}"
+        value = self.values[row].as_py()
+        text = "" if value is None else str(value)[:60]
+        for place in self.places:
+            if row < len(place.numbers):
+                where = f"{place.name}, {place.unit} {place.numbers[row]}, column “{self.name}”"
+                return f"{where}: {f'“{text}”' if text else 'the empty cell'}"
+            row -= len(place.numbers)
+        raise IndexError(row)
 
     def refuse(self, wrong: Array, problem: str) -> None:
         """Raise for the first row that `wrong` marks, if there is one."""
@@ -53,7 +70,7 @@ class Table:
     header: Header
     sample: pd.DataFrame  # the first rows, as text
     blocks: Callable[[list[int]], Iterator[Block]]  # of the columns at these positions
-    unit: str = "line"
+    title: str = ""  # by which it is chosen among the sheets or files beside it
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -63,15 +80,17 @@ class Table:
         """Labels are dictionary-encoded as they arrive, since their text can be most of a file."""
         is_label = dict.fromkeys(filter(None, measures), False) | dict.fromkeys(filter(None, labels), True)
         chunks: dict[str, list[pa.Array]] = {name: [] for name in is_label}
-        lines: list[Lines] = []
-        for arrays, block_lines in self.blocks([self.columns.index(name) for name in chunks]):
-            lines.append(block_lines)
-            check_rows(self.name, sum(map(len, lines)))
+        places: list[Place] = []
+        n_rows = 0
+        for arrays, place in self.blocks([self.columns.index(name) for name in chunks]):
+            places.append(place)
+            n_rows += len(place.numbers)
+            check_rows(self.name, n_rows)
             for name, array in zip(chunks, arrays, strict=True):
-                chunks[name].append(as_text(array).dictionary_encode() if is_label[name] else _measure(array))
-        if not sum(map(len, lines)):
+                chunks[name].append(encoded(array) if is_label[name] else _measure(array))
+        if not n_rows:
             raise InputError(f"{self.name} has no rows of data. Check that it was saved in full.")
-        return {name: Column(self, name, pa.chunked_array(parts), lines) for name, parts in chunks.items()}
+        return {name: Column(name, _joined(parts), places) for name, parts in chunks.items()}
 
     def text(self) -> pd.DataFrame:
         """The whole table: for small ones."""
@@ -86,11 +105,24 @@ def check_rows(name: str, n_rows: int) -> None:
         raise InputError(f"{name} has more rows than the limit of {MAX_ROWS:,}. Take a sample of the users.")
 
 
+def encoded(array: pa.Array) -> pa.DictionaryArray:
+    """Codes and the text of each, so that only distinct cells are turned into text."""
+    if pa.types.is_nested(array.type) or pa.types.is_null(array.type):
+        array = as_text(array)
+    if pa.types.is_dictionary(array.type):
+        codes = array.indices.dictionary_encode(null_encoding="encode")
+        distinct = array.dictionary.take(codes.dictionary)
+    else:
+        codes = array.dictionary_encode(null_encoding="encode")
+        distinct = codes.dictionary
+    return pa.DictionaryArray.from_arrays(codes.indices, as_text(distinct), safe=False)
+
+
 def as_text(array: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if pa.types.is_nested(array.type):
-        array = pa.array(map(cell_text, array.to_pylist()), pa.string())
+        array = pa.array(map(cell_text, array.to_pylist(maps_as_pydicts="lossy")), pa.string())
     elif pa.types.is_floating(array.type):
         array = pc.if_else(pc.is_nan(array), None, array)
         # Whole numbers become floats in any column with a gap, and long ones would print as 1e+10.
@@ -100,16 +132,29 @@ def as_text(array: pa.Array) -> pa.Array:
 
 
 def cell_text(cell: object) -> str:
-    if isinstance(cell, list | tuple | set | np.ndarray):
-        return "|".join(map(cell_text, cell))
+    """A list or a record becomes JSON."""
+    if isinstance(cell, list | tuple | set | frozenset | dict | np.ndarray):
+        return json.dumps(cell, ensure_ascii=False, default=_plain)
     if isinstance(cell, int | float | np.floating) and -(2**53) < cell < 2**53 and cell == int(cell):
         return str(int(cell))
     return "" if pd.isna(cell) else str(cell).strip()
 
 
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+
+
 def _measure(array: pa.Array) -> pa.Array:
-    kinds = (pa.types.is_integer, pa.types.is_float64, pa.types.is_timestamp)
+    kinds = (pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp)
     return array if any(is_kind(array.type) for is_kind in kinds) else as_text(array)
+
+
+def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
+    """The files or blocks of one table may differ in a column's type."""
+    is_uniform = len({chunk.type for chunk in chunks}) == 1
+    return pa.chunked_array(chunks if is_uniform else [as_text(chunk) for chunk in chunks])
 
 
 def from_rows(rows: Sequence[Sequence[str]], positions: Iterable[int]) -> list[pa.Array]:
@@ -122,23 +167,31 @@ def sample_of(arrays: Iterable[pa.Array], columns: Sequence[str]) -> pd.DataFram
 
 
 def from_series(series: pd.Series) -> pa.Array:
-    typed = series.map(cell_text).astype("str") if series.dtype == object else series
-    return pa.chunked_array(pa.array(typed)).combine_chunks()
+    """Python objects keep their type if they all have one plain type, and otherwise become text."""
+    if series.dtype != object or pd.api.types.infer_dtype(series) in ("string", "integer", "floating"):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.chunked_array(pa.array(series)).combine_chunks()
+    return pa.array(map(cell_text, series), pa.string())
+
+
+def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    is_named = any(level is not None and level not in frame.columns for level in frame.index.names)
+    return frame.reset_index() if is_named else frame
 
 
 def from_frame(name: str, frame: pd.DataFrame) -> Table:
-    """A DataFrame as a table. A named index counts as columns."""
-    if any(level is not None and level not in frame.columns for level in frame.index.names):
-        frame = frame.reset_index()
-    columns = unique_names([str(column).strip() for column in frame.columns])
+    """A DataFrame as a table. A named index counts as columns, and columns 0, 1, 2, … are no header."""
+    frame = with_index_as_columns(frame)
+    has_header = list(frame.columns) != list(range(frame.shape[1]))
+    columns = unique_names([str(column).strip() if has_header else "" for column in frame.columns])
 
     def arrays(rows: pd.DataFrame, positions: Iterable[int]) -> list[pa.Array]:
         return [from_series(rows.iloc[:, position]) for position in positions]
 
-    return Table(
-        name,
-        Header(columns, True, 0),
-        sample_of(arrays(frame.head(SAMPLE_ROWS), range(len(columns))), columns),
-        lambda positions: iter([(arrays(frame, positions), range(1, len(frame) + 1))]),
-        unit="row",
-    )
+    def blocks(positions: list[int]) -> Iterator[Block]:
+        for first in range(0, len(frame), 4 * BLOCK_ROWS):
+            rows = frame.iloc[first : first + 4 * BLOCK_ROWS]
+            yield arrays(rows, positions), Place(name, "row", range(first + 1, first + len(rows) + 1))
+
+    sample = sample_of(arrays(frame.head(SAMPLE_ROWS), range(len(columns))), columns)
+    return Table(name, Header(columns, has_header, 0), sample, blocks)

@@ -1,6 +1,9 @@
 """A column's cells as ids, numbers or times. A spelling is judged over the whole column, never by guess."""
 
+import re
+import unicodedata
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -8,18 +11,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from calibcore.io.formulas import all_unmarked
-from calibcore.io.tables import Column
+from calibcore.io.formulas import all_unmarked, unmarked
+from calibcore.io.tables import Column, cell_text
 from calibcore.ragged import Array
 
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 
+NOT_FINITE = "is not a finite number. Correct it, or remove the row."
 MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "\\n")
 _NUMERIC_DATE = r"^(\d{1,2})([-/.])(\d{1,2})[-/.](\d{4}|\d{2})\b"
 _HAS_YEAR = r"\d{4}|\d[- ][A-Za-z]{3,}[- ]\d\d\b"
 _SERIAL_DAYS = (20_000, 70_000)  # spreadsheets count days from 1900: these are 1954 to 2091
 _DAY = 86_400
+_DIGIT_DATES = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_WIDE_DIGITS = "[\uff10-\uff19]+"  # from an East Asian keyboard
 
 
 def labels(column: Column) -> pd.Categorical:
@@ -28,10 +34,13 @@ def labels(column: Column) -> pd.Categorical:
     merged = pa.chunked_array([chunk.dictionary for chunk in chunks]).combine_chunks().dictionary_encode()
     starts = np.cumsum([0] + [len(chunk.dictionary) for chunk in chunks])
     codes = merged.indices.to_numpy()
-    parts = [codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)]
     # Text that looks the same is the same: macOS splits accents off, and web pages bring no-break spaces.
     names = pc.replace_substring(pc.utf8_normalize(merged.dictionary, "NFC"), "\xa0", " ")
-    return _categorical(np.concatenate(parts), pd.Index(names.to_pandas()))
+    distinct = _categorical(codes, pd.Index(names.to_pandas()))
+    parts = [
+        distinct.codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)
+    ]
+    return pd.Categorical.from_codes(np.concatenate(parts), dtype=distinct.dtype, validate=False)
 
 
 def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
@@ -39,10 +48,23 @@ def _categorical(codes: Array, names: pd.Index) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(recoded, -1).astype(np.int32)[codes], distinct, validate=False)
 
 
+def spelling_key(name: str) -> str:
+    """Equal for names that differ only in letter case, letter width or a full stop at the end."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
+def id_text(value: object) -> str:
+    """One id, as `ids` reads it in a column."""
+    text = unmarked(unicodedata.normalize("NFC", cell_text(value)).replace("\xa0", " "))
+    if re.fullmatch(_WIDE_DIGITS, text):
+        return unicodedata.normalize("NFKC", text)
+    return text
+
+
 def ids(column: Column) -> pd.Categorical:
     found = labels(column)
     names = all_unmarked(found.categories)
-    if (is_wide := names.str.fullmatch("[\uff10-\uff19]+")).any():  # digits from an East Asian keyboard
+    if (is_wide := names.str.fullmatch(_WIDE_DIGITS)).any():
         names = names.where(~is_wide, names.str.normalize("NFKC"))
     if not names.equals(found.categories):
         found = _categorical(found.codes, names)
@@ -66,11 +88,19 @@ def ids(column: Column) -> pd.Categorical:
 
 def numbers(column: Column, decimal: DecimalMark | None = None, are_counts: bool = False) -> Array:
     """Finite numbers, and NaN for what is missing."""
+    if pa.types.is_float32(column.values.type):  # or 3.7 would become 3.70000005
+        column = replace(column, values=column.values.cast(pa.string()))
+    found = scores(column, decimal, are_counts)
+    column.refuse(np.isinf(found), NOT_FINITE)
+    return found
+
+
+def scores(column: Column, decimal: DecimalMark | None = None, are_counts: bool = False) -> Array:
+    """Numbers, of which some may be infinite, and NaN for what is missing."""
     found = _plain_numbers(column)
     is_text = pa.types.is_string(column.values.type)
     if found is None or (is_text and (decimal == "comma" or (are_counts and _has_points(column)))):
         found = _spelled_numbers(column, decimal, are_counts)
-    column.refuse(np.isinf(found), "is not a finite number. Correct it, or remove the row.")
     return found
 
 
@@ -119,7 +149,7 @@ def _spelled_numbers(column: Column, decimal: DecimalMark | None, are_counts: bo
 
 def _read_with(text: pd.Series, mark: str, group: str) -> pd.Series:
     whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
-    fits = text.str.fullmatch(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?")
+    fits = text.str.fullmatch(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|-inf(inity)?")
     plain = text.where(fits & text.str.isascii()).str.replace(group, "").str.replace(mark, ".")
     return pd.Series(np.array(pc.cast(pa.array(plain), pa.float64()), dtype=np.float64))
 
@@ -153,8 +183,19 @@ def _seconds(stamps: pd.Series) -> Array:
 
 
 def _counted_times(counts: Array) -> Array:
-    """Units are told apart by size. A wrong one would change no order, which is all that splits use."""
+    """Dates such as 20240131, a spreadsheet's days, or Unix time, whose unit is told by its size."""
     low, high = np.fmin.reduce(counts), np.fmax.reduce(counts)
+    digits = f"{low:.0f}"
+    if (
+        len(digits) in _DIGIT_DATES
+        and "1970" <= digits[:4] <= "2099"
+        and high < 2100 * 10 ** (len(digits) - 4)
+    ):
+        codes, distinct = pd.factorize(counts)
+        text = pd.Series(distinct).map("{:.14g}".format)
+        dates = pd.to_datetime(text, format=_DIGIT_DATES[len(digits)], errors="coerce")
+        if dates.notna().all():
+            return np.append(_seconds(dates), np.nan)[codes]
     if _SERIAL_DAYS[0] <= low and high <= _SERIAL_DAYS[1]:
         return np.round((counts - 25_569) * _DAY, 3)
     for per_second in (1e9, 1e6, 1e3):

@@ -28,7 +28,7 @@ def arrange(
 ) -> Arranged:
     """Each row by falling score, ties as offered, without barred items or repeats, at most `depth` long.
 
-    Items numbered from `n_eligible` on are left out too.
+    Items numbered from `n_eligible` on, and scores of −inf, are left out too.
     """
     start, entries, n_barred, n_repeated = _arrange(
         offer.arrays,
@@ -56,7 +56,8 @@ def _arrange(
             item = items[first[row] + place]
             n_barred += state[item] == 1
             n_repeated += state[item] == 2
-            if state[item] == 0 and item < n_eligible and n_kept - start[row] < depth:
+            is_eligible = item < n_eligible and scores[first[row] + place] > -np.inf
+            if state[item] == 0 and is_eligible and n_kept - start[row] < depth:
                 state[item], entries[n_kept] = 2, first[row] + place
                 n_kept += 1
         start[row + 1] = n_kept

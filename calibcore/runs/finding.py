@@ -75,8 +75,8 @@ def find_folder(name: str) -> RunFolder:
         return folder
     if damaged := find_damaged(name):
         raise InputError(
-            f"The run {name} is damaged. {damaged.problem} Recover or remove it, on the Runs page or with "
-            "`calibcore runs`."
+            f"The run {name} is damaged. {damaged.problem} Recover or remove it with `calibcore runs`.",
+            f"The run {name} is damaged. {damaged.problem} Recover or delete it on the Runs page.",
         )
     names = ", ".join(folder.name for folder in all_folders()[:10])
     raise InputError(

@@ -35,6 +35,10 @@ def identity(essence: dict[str, Any], fingerprint: str, offer_digests: list[str]
     """What a run with these settings, and no code of the user's, had as its identity."""
     settings = {name: value for name, value in essence.items() if name not in _NEW_SETTINGS}
     settings["method"] = {name: value for name, value in essence["method"].items() if name != "unclassed"}
+    settings["recommenders"] = [
+        {name: value for name, value in one.items() if name not in ("model", "order")}
+        for one in essence["recommenders"]
+    ]
     return digest(settings, fingerprint, offer_digests, [])
 
 

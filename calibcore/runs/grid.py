@@ -1,6 +1,7 @@
 """The grid specification: one validated value that the form, the command line, Python and TOML all build."""
 
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -15,6 +16,7 @@ from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.reranking import TRADEOFFS, Calibration, Rules
 from calibcore.calibration.weights import DEFAULT_WEIGHTS, weight_name, weight_order
 from calibcore.datasets.model import Feedback, Filters
+from calibcore.datasets.source import Order
 from calibcore.datasets.splitting import Barring, Holdout, SplitBy
 from calibcore.errors import InputError
 from calibcore.recommenders.registry import ALGORITHMS, Value
@@ -34,6 +36,8 @@ class Recommender(Settings):
     parameters: dict[str, Value] = Field(default_factory=dict)
     search: dict[str, Annotated[tuple[Value, ...], Field(min_length=1)]] | None = None
     file: str | None = None
+    model: str | None = None  # which of the file's, where a column names several
+    order: Order | None = None  # what the file's numbers are, where that cannot be told
 
     @model_validator(mode="before")
     @classmethod
@@ -44,7 +48,8 @@ class Recommender(Settings):
             return given
         if given.get("file"):
             file = Path(str(given["file"]))
-            name = f"{file.stem} (file)" if file.stem in ALGORITHMS else file.stem
+            stem = str(given.get("model") or re.sub(r"\.(csv|tsv|jsonl?|tar)$", "", file.stem))
+            name = f"{stem} (file)" if stem in ALGORITHMS else stem
             return {"name": name, "algorithm": FROM_FILE, **given, "file": str(file)}
         return {"name": given.get("algorithm"), "algorithm": given.get("name"), **given}
 
@@ -76,6 +81,8 @@ def _listed(given: Any) -> Any:
     """`"a,b"` stands for `["a", "b"]`."""
     if isinstance(given, str):
         return [part.strip() for part in given.split(",") if part.strip()]
+    if hasattr(given, "tolist"):  # NumPy's and pandas' arrays and numbers
+        given = given.tolist()
     return [given] if isinstance(given, int | float) else given
 
 

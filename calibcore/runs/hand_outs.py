@@ -32,10 +32,18 @@ _CLOCK_TICK = 0.02  # seconds by which a file's date can lag the clock
 # These decide which rows a model trains on. The others do not, so a run may change them.
 _BINDING = ("min_rating", "min_user", "min_item", "split_by", "split_date", "test_share", "seed")
 _DEFAULTS = ("splits", "min_hit", "repeats")
-STEPS = (
-    "Write the splits (`calibcore split`, or Your own model on the Runs page), train on each train file, "
-    "and give user, item, score and split; or bring your own test file (--test)."
-)
+
+
+def _leak_error(problem: str) -> InputError:
+    steps = "train on each train file, and give user, item, score and split; or bring a test file (--test)."
+    return InputError(
+        f"{problem} Write the splits with `calibcore split`, {steps}",
+        f"{problem} Download the splits under “Your own model”, {steps}",
+    )
+
+
+def no_split_column(name: str) -> InputError:
+    return _leak_error(f"{name} has no split column, so its model may have seen the test rows.")
 
 
 class HandOut(BaseModel, frozen=True):
@@ -57,7 +65,7 @@ class HandOut(BaseModel, frozen=True):
             dataset=grid.dataset,
             fingerprint=dataset.info.fingerprint,
             unclassed=grid.method.unclassed,
-            settings=grid.model_dump(include={*_BINDING, *_DEFAULTS}, exclude_none=True),
+            settings=_settings_of(grid),
         )
 
     @property
@@ -80,6 +88,10 @@ class HandOut(BaseModel, frozen=True):
 
     def grid(self, dataset: str) -> Grid:
         return Grid.of(self.settings | {"dataset": dataset, "method": {"unclassed": self.unclassed}})
+
+
+def _settings_of(grid: Grid) -> dict[str, Any]:
+    return grid.model_dump(include={*_BINDING, *_DEFAULTS}, exclude_none=True)
 
 
 @cache
@@ -132,14 +144,14 @@ def add_hand_out(path: Path) -> HandOut:
             with (path / FILE_NAME if path.is_dir() else path).open("rb") as file:
                 content = file.read(_MAX_BYTES)
         hand_out = HandOut.model_validate_json(content)
-        if hand_out.format > FORMAT or not hand_out.grid("").splits:
+        if hand_out.format > FORMAT or not (grid := hand_out.grid("")).splits:
             raise ValueError
     except (OSError, ValueError, zipfile.BadZipFile):
         raise InputError(
             f"{path.name} holds no {FILE_NAME} that this version can read. Give the folder or the zip of the "
             "splits that the model was trained on."
         ) from None
-    return remember(hand_out)
+    return remember(hand_out.model_copy(update={"settings": _settings_of(grid)}))
 
 
 def hand_out_name(given: Path | str) -> str:
@@ -201,12 +213,12 @@ def evident(known: list[HandOut], files: Iterable[Path]) -> HandOut | None:
 def _only_possible(grid: Grid, offers: Mapping[str, pd.DataFrame]) -> HandOut:
     for name, offer in offers.items():
         if "split" not in offer:
-            raise InputError(f"{name} has no split column, so its model may have seen the test rows. {STEPS}")
+            raise no_split_column(name)
     known = hand_outs_of(library.info(grid.dataset))
     if not known:
-        raise InputError(
+        raise _leak_error(
             f"Splits of {grid.dataset} were never written here, so {next(iter(offers))} may have seen the "
-            f"test rows. {STEPS} If they were written elsewhere, give their folder or zip (--hand-out)."
+            f"test rows. If they were written elsewhere, give their folder or zip (--hand-out)."
         )
     if hand_out := evident(known, (Path(one.file) for one in grid.entries if one.file)):
         return hand_out

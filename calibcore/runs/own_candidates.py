@@ -8,16 +8,16 @@ import pandas as pd
 
 from calibcore.datasets import library
 from calibcore.datasets.cleaning import positions_in
+from calibcore.datasets.matching import NEARLY_ALL, examples, share_of_rows
 from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
 from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import weightless_share
 from calibcore.recommenders.offered import arrange, grouped
-from calibcore.runs.hand_outs import STEPS, hand_outs_of
+from calibcore.runs.hand_outs import hand_outs_of, no_split_column
 from calibcore.runs.planning import Plan, load_filtered
 
 _USERS_CHECKED, _TELLING_OVERLAP = 2000, 30
-_NEARLY_ALL = 0.9
 
 
 class _Numbered(NamedTuple):
@@ -44,8 +44,9 @@ def check_offers(plan: Plan) -> None:
     """Refuse candidates that cannot be measured, or whose model may have seen this run's test rows."""
     for name, offer in plan.offers.items():
         if "split" not in offer and not plan.dataset.info.has_test:
-            raise InputError(f"{name} has no split column, so its model may have seen the test rows. {STEPS}")
-        _check_items_known(plan, name)
+            raise no_split_column(name)
+        _check_known(plan, name, "item", plan.dataset.item_ids)
+        _check_known(plan, name, "user", plan.dataset.user_ids)
         for number in plan.grid.split_numbers:
             rows = _of_split(offer, number)
             if rows.empty:
@@ -58,14 +59,13 @@ def check_offers(plan: Plan) -> None:
                 _check_made_for(plan, number, name, some)
 
 
-def _check_items_known(plan: Plan, name: str) -> None:
-    items, known = plan.offers[name]["item"].array, plan.dataset.item_ids
-    is_unknown = positions_in(items, known) < 0
-    if is_unknown.mean() >= _NEARLY_ALL:
-        examples = ", ".join(items[is_unknown].unique()[:3])
+def _check_known(plan: Plan, name: str, role: str, known: pd.Index) -> None:
+    ids = plan.offers[name][role].array
+    is_unknown = ~ids.categories.isin(known)
+    if (share := share_of_rows(ids, is_unknown)) >= NEARLY_ALL:
         raise InputError(
-            f"{is_unknown.mean():.0%} of {name}'s candidates ({examples}, …) are not among the items of "
-            f"{plan.grid.dataset} ({', '.join(known[:3])}, …). Give the same ids in both."
+            f"{share:.0%} of {name}'s candidates have {role}s ({examples(ids.categories[is_unknown])}) that "
+            f"are not among those of {plan.grid.dataset} ({examples(known)}). Give the same ids in both."
         )
 
 
@@ -128,7 +128,7 @@ def match_offer(name: str, plan: Plan, split: Split, barred: Ragged) -> Matched:
     found = candidates.also_in(split.test).sum() / max(len(split.test.index), 1)
     return Matched(
         candidates,
-        f"Of {len(offer):,} candidates, dropped {reasons}.{held} They are for {n_covered:,} of the "
-        f"{is_measurable.sum():,} users with both a history and a test item, and hold {found:.1%} of "
-        "test items.",
+        f"{offer.attrs['note']} Of {len(offer):,} candidates, dropped {reasons}.{held} They are for "
+        f"{n_covered:,} of the {is_measurable.sum():,} users with both a history and a test item, and hold "
+        f"{found:.1%} of test items.",
     )

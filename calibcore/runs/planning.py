@@ -3,18 +3,17 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from calibcore.calibration.distributions import SECONDS_A_DAY
 from calibcore.calibration.divergences import BUILT_IN, find_divergence
 from calibcore.datasets import library
 from calibcore.datasets.defaults import usual_cut
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
-from calibcore.datasets.side_files import read_candidates
 from calibcore.datasets.splitting import Filtered, Holdout, Split, apply_filters
 from calibcore.errors import InputError
 from calibcore.ragged import Array
@@ -25,6 +24,7 @@ from calibcore.runs.fingerprints import digest
 from calibcore.runs.grid import FROM_PYTHON, Grid, Recommender
 from calibcore.runs.manifest import Keys
 from calibcore.runs.method import DEFAULT_RECOMMENDERS
+from calibcore.runs.offers import Read, read_file, read_offers
 
 DEFAULT_SPLITS = 3
 TELLING_REPEATS = 0.05  # of a test set; from here on it matters whether repeats are allowed
@@ -32,7 +32,6 @@ TELLING_REPEATS = 0.05  # of a test set; from here on it matters whether repeats
 _GENERATION = 1
 
 Load = Callable[[str, Filters, bool], Filtered]
-Read = Callable[[Path], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -205,6 +204,17 @@ def _check_cut_off(plan: Plan) -> None:
         )
 
 
+def _check_times_span(plan: Plan) -> None:
+    """Times that count days or steps are read as seconds, among which nothing is recent."""
+    seconds = np.ptp(plan.filtered.times)
+    if seconds < plan.grid.half_life_days * SECONDS_A_DAY / 1000:
+        raise InputError(
+            f"The times of {plan.grid.dataset} span {seconds:,.0f} seconds, so with a half-life of "
+            f"{plan.grid.half_life_days:g} days recency would weigh all items alike. Give dates or Unix "
+            "times, or a shorter half-life (--half-life-days)."
+        )
+
+
 def default_recommenders(preset: str, filtered: Filtered) -> tuple[str, ...]:
     has_ratings = filtered.dataset.info.feedback != "clicks" and np.ptp(filtered.rows.rating) > 0
     return DEFAULT_RECOMMENDERS[preset] if has_ratings else FOR_CLICKS
@@ -218,10 +228,10 @@ def make_plan(
     grid: Grid,
     models: Mapping[str, Any] | None = None,
     load: Load = load_filtered,
-    read: Read = read_candidates,
+    read: Read = read_file,
 ) -> Plan:
     """A form that plans at every click passes a `load` and a `read` that remember."""
-    offers = {one.name: read(Path(one.file)) for one in grid.entries if one.file}
+    grid, offers = read_offers(grid, read)
     return plan_as_set(hand_outs.applied(grid, offers, load), models, load, offers)
 
 
@@ -254,9 +264,9 @@ def plan_as_set(
             f"would pass popularity off under that name. Use {', '.join(FOR_CLICKS)} or ease, or lower the "
             "rating cut."
         )
-    if offers is None:
-        offers = {one.name: read_candidates(Path(one.file)) for one in grid.entries if one.file}
-    plan = Plan(grid, filtered, offers)
+    plan = Plan(grid, filtered, read_offers(grid)[1] if offers is None else offers)
+    if grid.profile_weights == "recency":
+        _check_times_span(plan)
     if grid.split_by == "date":
         _check_cut_off(plan)
     return plan

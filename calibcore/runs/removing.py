@@ -1,16 +1,15 @@
 """Removing runs and datasets for good, with the uploaded copies that they came from."""
 
 import shutil
-import time
 import uuid
 from contextlib import suppress
-from pathlib import Path
 
 from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.errors import InputError
 from calibcore.runs.finding import DamagedRun
-from calibcore.runs.folder import RunFolder, all_folders, is_locked
+from calibcore.runs.folder import RunFolder, is_locked
+from calibcore.runs.uploads import remove_uploads
 
 _REMOVED = ".removed"
 
@@ -28,15 +27,3 @@ def remove_run(run: RunFolder | DamagedRun) -> None:
 def remove_dataset(name: str) -> None:
     library.remove(name)
     remove_uploads()
-
-
-def remove_uploads(older_than: float = 0.0) -> None:
-    """All but the files of candidates that a run names, which it needs to be resumed or duplicated.
-
-    A form that is still open saves its upload again.
-    """
-    needed = {Path(one.file).parent for run in all_folders() for one in run.grid.entries if one.file}
-    for folder in set(workspace.folder("uploads").iterdir()) - needed:
-        with suppress(FileNotFoundError):  # another process got there first
-            if time.time() - folder.stat().st_mtime >= older_than:
-                shutil.rmtree(folder)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.reranking import TRADEOFFS, Calibration
@@ -33,7 +33,7 @@ class Configuration(NamedTuple):
 
     @classmethod
     def of(cls, given: Sequence[Any]) -> Self:
-        if isinstance(given, str) or len(given) != len(cls._fields):
+        if not is_list_like(given) or len(given) != len(cls._fields):
             raise InputError("A configuration is a recommender, a trade-off, a divergence and a weight.")
         configuration = cls(*map(_spelled, cls._fields, given))
         if configuration.tradeoff not in TRADEOFFS:
@@ -65,7 +65,9 @@ class Subset:
         """Each field is one value, several, or None."""
         if unknown := set(wanted) - set(CONFIGURATION):
             raise InputError(f"A grid is narrowed by {', '.join(CONFIGURATION)}, not by {unknown.pop()}.")
-        listed = {name: [one] if np.isscalar(one) else one or () for name, one in wanted.items()}
+        listed = {
+            name: one if is_list_like(one) else [one] for name, one in wanted.items() if one is not None
+        }
         return cls(**{name: tuple(_spelled(name, one) for one in values) for name, values in listed.items()})
 
     def check(self, grid: Grid) -> None:

@@ -59,8 +59,7 @@ def same_run(name: str, plan: Plan) -> RunFolder | None:
     if folder and not is_run_of(folder, plan):
         raise InputError(
             f"A run called {name} exists with other settings or data{_differences(folder.grid, plan.grid)}, "
-            "and a run is never overwritten. Choose another name; or open, resume or remove that one "
-            "(calibcore runs, or the Runs page)."
+            "and a run is never overwritten. Choose another name; or open, resume or remove that one."
         )
     return folder
 

@@ -1,17 +1,21 @@
 """Datasets on pages: loaded once, with the widgets for their filters."""
 
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
 import streamlit as st
 
 from calibcore.datasets import library
+from calibcore.datasets.candidates import Candidates
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters
-from calibcore.datasets.side_files import read_candidates
+from calibcore.datasets.source import Order
 from calibcore.datasets.splitting import Filtered, apply_filters
 from calibcore.datasets.unclassed import without_unclassed
+from calibcore.io.files import MAX_MEMBERS
 from calibcore.runs.grid import Grid
+from calibcore.runs.offers import read_file
 from calibcore.runs.own_candidates import check_offers
 from calibcore.runs.planning import Plan, make_plan
 from calibcore.ui import url
@@ -33,16 +37,21 @@ def _filtered(info: DatasetInfo, filters: Filters, drop_unclassed: bool) -> Filt
     return apply_filters(dataset_of(info), filters, drop_unclassed)
 
 
+def last_changed(path: Path) -> float:
+    """Of a file, or of anything in a folder."""
+    return max(one.stat().st_mtime for one in [path, *islice(path.rglob("*"), MAX_MEMBERS)])
+
+
 @st.cache_resource(max_entries=4, show_spinner="Reading the candidates")
-def _candidates(path: Path, changed_at: float) -> pd.DataFrame:
-    return read_candidates(path)
+def _candidates(path: Path, order: Order | None, changed_at: float) -> Candidates:
+    return read_file(path, order)
 
 
 def plan_of(grid: Grid) -> Plan:
     return make_plan(
         grid,
         load=lambda name, *settings: filtered_of(library.info(name), *settings),
-        read=lambda path: _candidates(path, path.stat().st_mtime),
+        read=lambda path, order: _candidates(path, order, last_changed(path)),
     )
 
 

@@ -8,14 +8,14 @@ import streamlit as st
 
 from calibcore.charts.distributions import count_bars, histogram
 from calibcore.datasets import library
-from calibcore.datasets.catalogue import BUNDLED, CATALOGUE
+from calibcore.datasets.catalogue import BUNDLED, entry_of
 from calibcore.datasets.model import DatasetInfo, Filters
 from calibcore.runs.removing import remove_dataset
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of
 from calibcore.ui.showing import show_chart, show_table, table_downloads
-from calibcore.ui.text import plain
+from calibcore.ui.text import plain, with_controls
 
 _MOST_LEVELS = 21
 
@@ -30,13 +30,22 @@ def show_dataset() -> None:
                 url.go_to("runs", view="New run", dataset=info.name, **asdict(filters))
             if info.name != BUNDLED and st.button("Delete", icon=":material/delete:"):
                 _delete(info)
+    imported = st.session_state.pop("imported", None)
+    if imported and imported.name == info.name:
+        st.success(
+            _listed([f"{info.name} is ready, as {info.feedback}.", *imported.notes]), icon=":material/check:"
+        )
     steps = steps_of(info, filters)
     show_table(steps, height="content")
     table_downloads(steps, "filters")
     _charts(info, filters)
-    st.caption(plain(" ".join([f"Feedback: {info.feedback}.", *info.notes])))
-    if entry := CATALOGUE.get(info.name):
+    st.caption(_listed([f"Feedback: {info.feedback}.", *info.notes]))
+    if entry := entry_of(info):
         st.caption(f"**{plain(entry.title)}.** {plain(entry.licence)}  \n**Cite.** {plain(entry.citation)}")
+
+
+def _listed(notes: list[str]) -> str:
+    return "  \n".join(plain(with_controls(note)) for note in notes)
 
 
 @st.cache_data(max_entries=8, show_spinner=False)

@@ -1,19 +1,13 @@
 """Asking for a file: by upload, or by its path where the visitor sits at the server."""
 
-import hashlib
-import os
-import re
 from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from calibcore import workspace
-from calibcore.runs.removing import remove_uploads
+from calibcore.runs.uploads import save_upload
 from calibcore.ui import access
 from calibcore.ui.text import plain
-
-KEPT_SECONDS = 7 * 86_400
 
 
 def pick_file(label: str, key: str, help: str | None = None) -> Path | None:
@@ -48,17 +42,3 @@ def _saved(upload: UploadedFile, key: str) -> Path:
         path = save_upload(upload.name, upload.getvalue())
         st.session_state[f"{key}_saved"] = upload.file_id, path
     return Path(path)
-
-
-def save_upload(name: str, content: bytes) -> Path:
-    """Keep an upload under its content's digest. Its name stays: datasets and models are named by it."""
-    remove_uploads(older_than=KEPT_SECONDS)
-    folder = workspace.folder("uploads") / hashlib.sha256(content).hexdigest()[:24]
-    folder.mkdir(exist_ok=True)
-    os.utime(folder)
-    safe_name = re.sub(r"[^\w .+()-]", "_", re.split(r"[/\\]", name)[-1])[-60:].strip(". ")
-    path = folder / (safe_name or "upload")
-    if not path.exists():
-        with workspace.atomically(path) as partial:
-            partial.write_bytes(content)
-    return path

@@ -54,7 +54,7 @@ def grid_form(start: Grid, info: DatasetInfo, preset: str, key: str) -> dict[str
     parameters = st.expander("Hyper-parameters and tuning", icon=":material/settings:")
     with st.expander("Your own model", icon=":material/upload_file:"):
         splits, files = st.container(), pick_candidates(key)
-        hand_out = pick_hand_out(start, info, files, data_key)
+        hand_out = pick_hand_out(start, info, list(files), data_key)
     with method:
         settings: dict[str, Any] = {"method": _method(start.method, f"{key}-{preset}")}
         st.caption("The preset sets these. Each is stored with the run.")
@@ -86,7 +86,9 @@ def grid_form(start: Grid, info: DatasetInfo, preset: str, key: str) -> dict[str
         )
     with splits:
         offer_splits(Grid.of(settings), info)
-    return settings | {"recommenders": [*chosen, *({"file": str(file)} for file in files)]}
+    return settings | {
+        "recommenders": [*chosen, *({"file": str(file), "order": order} for file, order in files.items())]
+    }
 
 
 def _data(

@@ -1,30 +1,36 @@
 """Adding a dataset: one of the catalogue's, or the user's own files."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 
 from calibcore.datasets import library, mapping, reading
 from calibcore.datasets.catalogue import CATALOGUE
+from calibcore.datasets.model import DatasetInfo
 from calibcore.datasets.publishers import Tables
 from calibcore.datasets.source import Source
+from calibcore.errors import InputError, UnmatchedError
+from calibcore.io.opening import open_tables
 from calibcore.io.tables import Table
 from calibcore.ui import access
+from calibcore.ui.data import last_changed
 from calibcore.ui.files import pick_file
-from calibcore.ui.text import plain, showing_mistakes
+from calibcore.ui.text import CONTROLS, plain, showing_mistakes
 
+T = TypeVar("T")
 PREVIEW_ROWS = 5
 NO_COLUMN = "(none)"
 AUTOMATIC = "Automatic"
-ROLES = {"user": "User column", "item": "Item column", "rating": "Rating column", "time": "Time column"}
+ROLES = {role: CONTROLS[f"--{role}-column"] for role in ("user", "item", "rating", "time")}
 SPELLINGS: dict[str, tuple[str, dict[str, Any]]] = {
     "header": ("Header row", {"Present": True, "Absent": False}),
     "decimal": ("Decimal mark", {"Point: 4.5": "point", "Comma: 4,5": "comma"}),
     "date_order": ("Date order", {"Day first": "day-first", "Month first": "month-first"}),
 }
-FEEDBACK = {"Star ratings": "ratings", "Play counts": "plays", "Clicks": "clicks"}
+FEEDBACK = {"Star ratings": "ratings", "Plays or amounts": "plays", "Clicks": "clicks"}
 SEPARATORS = {
     "Bar |": "|",
     "Comma ,": ",",
@@ -35,8 +41,8 @@ SEPARATORS = {
 }
 
 
-def import_panel() -> str | None:
-    """Draw the panel. Returns the dataset's name on the run in which an import succeeds."""
+def import_panel() -> DatasetInfo | None:
+    """Draw the panel. Returns the dataset on the run in which an import succeeds."""
     if access.is_read_only():
         st.info("This server is read-only, so no datasets can be added.")
         return None
@@ -46,14 +52,12 @@ def import_panel() -> str | None:
     return None
 
 
-def _catalogue_entry() -> str | None:
+def _catalogue_entry() -> DatasetInfo | None:
     keys = [key for key, entry in CATALOGUE.items() if entry.downloads]
     key = st.selectbox("Public dataset", keys, format_func=lambda key: CATALOGUE[key].title, key="import_key")
     entry = CATALOGUE[key]
     st.caption(f"**Licence.** {plain(entry.licence)}  \n**Cite.** {plain(entry.citation)}")
-    way = st.radio(
-        "How to get it", ["Download", "Use a file I downloaded"], horizontal=True, key="import_way"
-    )
+    way = st.radio("How to get it", ["Download", "Use a file I have"], horizontal=True, key="import_way")
     if way == "Download":
         return _download(key) if st.button("Download and import", type="primary") else None
     st.caption("  \n".join(["The publisher's files:", *(each.url for each in entry.downloads)]))
@@ -63,10 +67,10 @@ def _catalogue_entry() -> str | None:
         labels = {"ratings": "Archive" if len(entry.downloads) == 1 else "Zip or folder with these files"}
     paths: dict[str, Any] = {role: pick_file(label, f"import_{key}_{role}") for role, label in labels.items()}
     is_asked = st.button("Import", type="primary", disabled=not all(paths.values()))
-    return _add(Source(**paths), None) if is_asked else None
+    return _add(Source(**paths), None, key) if is_asked else None
 
 
-def _download(key: str) -> str:
+def _download(key: str) -> DatasetInfo:
     bar = st.progress(0.0, "Connecting…")
 
     def show(done: int, total: int) -> None:
@@ -74,30 +78,81 @@ def _download(key: str) -> str:
         bar.progress(done / total if total else 0.0, text)
 
     try:
-        return library.download(key, show).name
+        return library.download(key, show)
     finally:
         bar.empty()
 
 
-def _add(source: Source, name: str | None) -> str:
+def _add(source: Source, name: str | None, expected: str | None = None) -> DatasetInfo:
     with st.spinner("Importing…", show_time=True):
-        return library.add(source, name).name
+        return library.add(source, name, expected)
 
 
-def _own_files() -> str | None:
+def _own_files() -> DatasetInfo | None:
     source = _chosen_files()
     if source is None:
         return None
-    tables = _opened(source)
+    source = _chosen_sheets(source)
+    tables = _remembered("tables", source, reading.open_source)
     # Widgets are keyed by the files, so that a new file gets new proposals.
-    choices = _rating_columns(tables.ratings, f"{source.ratings}{source.header}")
+    choices = _rating_columns(tables.ratings, f"{source.ratings}{source.sheet}{source.header}")
     choices |= _item_columns(
-        tables, choices["item_column"], f"{source.items or source.ratings}{source.header}"
+        tables, choices["item_column"], f"{source.items or source.ratings}{source.items_sheet}{source.header}"
     )
-    name = st.text_input("Dataset name", placeholder="Named after the ratings file", key="import_name")
-    if not st.button("Import", type="primary"):
-        return None
-    return _add(replace(source, **choices), name.strip() or None)
+    left, middle, right = st.columns([2, 1, 2])
+    where = left.text_input(
+        CONTROLS["--where"],
+        placeholder="event = purchase",
+        help="A column of the ratings or the items, = or !=, and a value. Put ; between several.",
+        key="import_where",
+    )
+    choices["where"] = [condition for condition in where.split(";") if condition.strip()]
+    choices["item_separator"] = _choice(middle, CONTROLS["--item-separator"], SEPARATORS)
+    name = right.text_input("Dataset name", placeholder="Named after the ratings file", key="import_name")
+    return _import_button(replace(source, **choices), name.strip() or None)
+
+
+def _import_button(source: Source, name: str | None) -> DatasetInfo | None:
+    """A refusal because few ids match can be overruled, for the very choices that it was about."""
+    with st.container(horizontal=True):
+        is_asked, beside = st.button("Import", type="primary"), st.container()
+    try:
+        if is_asked:
+            return _add(source, name)
+    except UnmatchedError:
+        st.session_state["import_unmatched"] = source
+        raise
+    finally:
+        is_confirmed = st.session_state.get("import_unmatched") == source and beside.button(
+            CONTROLS["--allow-unmatched"]
+        )
+    return _add(replace(source, allow_unmatched=True), name) if is_confirmed else None
+
+
+def _chosen_sheets(source: Source) -> Source:
+    """Offered where a workbook, archive or folder holds several tables."""
+    chosen: dict[str, Any] = {}
+    options = zip(
+        ("sheet", "items_sheet"), _remembered("titles", source, _titles), st.columns(2), strict=True
+    )
+    for name, titles, place in options:
+        if len(titles) > 1:
+            label = CONTROLS[f"--{name.replace('_', '-')}"]
+            chosen[name] = place.selectbox(
+                label, titles, None, placeholder=AUTOMATIC, key=f"import_{name}_{titles}"
+            )
+    return replace(source, **chosen)
+
+
+def _titles(source: Source) -> list[list[str]]:
+    """Of the tables beside the ratings, and beside the items. A publisher's archive may hold odd files."""
+    found = []
+    for given in filter(None, (source.ratings, source.items)):
+        try:
+            found.append([table.title for table in open_tables(given, "file", source.header)])
+        except InputError:
+            found.append([])
+    return [found[0], found[-1]]
 
 
 def _chosen_files() -> Source | None:
@@ -106,7 +161,8 @@ def _chosen_files() -> Source | None:
         ratings = pick_file(
             "Ratings file",
             "import_ratings",
-            "A row for each rating, play count or click: CSV, TSV, Parquet, xlsx, gz or zip.",
+            "A row for each rating, play count or click: CSV, TSV, JSON, Parquet or xlsx, an archive, or the "
+            "path of a folder of parts.",
         )
     with right:
         items = pick_file(
@@ -133,14 +189,13 @@ def _choice(place: Any, label: str, choices: dict[str, Any]) -> Any:
     return choices.get(place.selectbox(label, [AUTOMATIC, *choices], key=f"import_{label}"))
 
 
-def _opened(source: Source) -> Tables:
+def _remembered(name: str, source: Source, make: Callable[[Source], T]) -> T:
     """Opening a workbook takes seconds, so it is done again only when the files change."""
-    paths: list[Path] = list(filter(None, (source.ratings, source.items, source.users)))
-    version = source, [path.stat().st_mtime_ns for path in paths]
-    if st.session_state.get("import_tables", (None,))[0] != version:
-        st.session_state["import_tables"] = version, reading.open_source(source)
-    tables: Tables = st.session_state["import_tables"][1]
-    return tables
+    paths = [path for path in (source.ratings, source.items, source.users) if isinstance(path, Path)]
+    version = source, [last_changed(path) for path in paths]
+    if st.session_state.get(f"import_{name}", (None,))[0] != version:
+        st.session_state[f"import_{name}"] = version, make(source)
+    return st.session_state[f"import_{name}"][1]
 
 
 def _preview(table: Table) -> None:

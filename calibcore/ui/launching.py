@@ -10,7 +10,7 @@ from calibcore.runs.starting import is_run_of, launch, start_detached
 from calibcore.runs.studies import EXAMPLE
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
-from calibcore.ui.text import plain
+from calibcore.ui.text import plain, with_controls
 
 STATE_COLOURS = {
     "running": "blue",
@@ -58,4 +58,4 @@ def show_status(folder: RunFolder) -> None:
     if progress.stages:
         st.markdown(" ".join(stages))
     if status.error and not is_running:
-        st.error(plain(status.error), icon=":material/error:")
+        st.error(plain(with_controls(status.error)), icon=":material/error:")

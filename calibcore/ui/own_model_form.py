@@ -1,6 +1,7 @@
 """The form's part for the user's own model: its splits, its candidates, and the hand-out they share."""
 
 import shutil
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +14,9 @@ from calibcore.runs.hand_outs import HandOut, add_hand_out, evident, hand_outs_o
 from calibcore.runs.handing_out import write_splits
 from calibcore.ui.files import pick_file
 from calibcore.ui.showing import download
-from calibcore.ui.text import showing_mistakes
+from calibcore.ui.text import CONTROLS, showing_mistakes
+
+_ORDERS = {"Automatic": None, "Scores: the highest is best": "score", "Ranks: the lowest is best": "rank"}
 
 
 def offer_splits(grid: Grid, info: DatasetInfo) -> None:
@@ -37,12 +40,17 @@ def _zipped_splits(grid: Grid) -> bytes:
         return Path(shutil.make_archive(str(folder), "zip", folder)).read_bytes()
 
 
-def pick_candidates(key: str) -> list[Path]:
-    files: list[Path] = []
-    while file := pick_file(
-        "Another model's candidates" if files else "Candidates", f"{key}-candidates-{len(files)}"
-    ):
-        files.append(file)
+def pick_candidates(key: str) -> dict[Path, str | None]:
+    """Each file, and what its numbers are if the user has said."""
+    files: dict[Path, str | None] = {}
+    for number in count():
+        file = pick_file(
+            "Another model's candidates" if files else "Candidates", f"{key}-candidates-{number}"
+        )
+        if not file:
+            break
+        order = st.selectbox(CONTROLS["--order"], _ORDERS, key=f"{key}-order-{number}", width=320)
+        files[file] = _ORDERS[order]
     return files
 
 
@@ -63,7 +71,7 @@ def pick_hand_out(start: Grid, info: DatasetInfo, uploaded: list[Path], key: str
         only = evident(list(known.values()), filter(Path.exists, files))
         given = only.name if only else None
     name = choice.selectbox(
-        "Trained on the hand-out",
+        CONTROLS["--hand-out"],
         list(known),
         list(known).index(given) if given else None,
         format_func=lambda name: str(known[name]),

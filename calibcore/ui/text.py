@@ -8,6 +8,44 @@ import streamlit as st
 
 from calibcore.errors import InputError
 
+# The control that stands for each option of the command line that a message may name.
+CONTROLS = {
+    "--items": "Items file",
+    "--test": "Test file",
+    "--tracks": "Tracks file",
+    "--sheet": "Ratings sheet or file",
+    "--items-sheet": "Items sheet or file",
+    "--user-column": "User column",
+    "--item-column": "Item column",
+    "--rating-column": "Rating column",
+    "--time-column": "Time column",
+    "--feedback": "Feedback",
+    "--item-key-column": "Item id column",
+    "--title-column": "Title column",
+    "--class-column": "Class to calibrate on",
+    "--separator": "Between classes",
+    "--item-separator": "Between items",
+    "--where": "Keep only rows where",
+    "--decimal": "Decimal mark",
+    "--date-order": "Date order",
+    "--allow-unmatched": "Import although few ids match",
+    "--order": "Its numbers are",
+    "--hand-out": "Trained on the hand-out",
+    "--repeats": "Repeats",
+    "--split-date": "Cut-off date",
+    "--half-life-days": "Half-life in days",
+    "--min-item": "Fewest rows of an item",
+}
+
+
+def with_controls(message: str) -> str:
+    """A message or note, with the labels of controls in place of options."""
+    return re.sub(
+        r"\((--[a-z-]+)[^()]*\)",
+        lambda named: f"(see “{CONTROLS[named[1]]}”)" if named[1] in CONTROLS else named[0],
+        message,
+    )
+
 
 def plain(text: object) -> str:
     """Markdown that shows `text` as it is."""
@@ -22,4 +60,4 @@ def showing_mistakes() -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        st.error(plain(error), icon=":material/error:")
+        st.error(plain(with_controls(getattr(error, "on_page", str(error)))), icon=":material/error:")

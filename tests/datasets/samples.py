@@ -1,4 +1,5 @@
 import io
+import tarfile
 import zipfile
 
 RATINGS = """user,item,rating,timestamp
@@ -13,6 +14,12 @@ ITEMS = """item,title,genres
 NA,Léon,Crime|Drama
 12345678901234567890,1984,Drama
 """
+GOODBOOKS = {
+    "ratings.csv": "user_id,book_id,rating\n9,1,5\n",
+    "books.csv": "book_id,goodreads_book_id,title,authors,language_code\n1,77,Dune,Herbert,eng\n",
+    "tags.csv": "tag_id,tag_name\n0,to-read\n1,sci-fi\n2,science-fiction\n3,poetry\n4,classics\n",
+    "book_tags.csv": "goodreads_book_id,tag_id,count\n77,0,900\n77,1,50\n77,2,50\n77,3,19\n77,4,20\n",
+}
 
 
 def triples(dataset, rows=None):
@@ -32,6 +39,16 @@ def zipped(files):
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def tarred(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content.encode())
+            archive.addfile(member, io.BytesIO(content.encode()))
     return buffer.getvalue()
 
 

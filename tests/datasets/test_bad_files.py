@@ -6,7 +6,7 @@ import pytest
 
 from calibcore.datasets import cleaning, library
 from calibcore.errors import InputError
-from calibcore.io import files, opening, tables
+from calibcore.io import files, json_tables, opening, tables
 from tests.datasets.samples import ITEMS, RATINGS, triples, zipped
 from tests.datasets.test_untidy_files import SAVED
 
@@ -29,7 +29,13 @@ HEAD = "user,item,rating,time\n"
         (HEAD + "a,7,4,18:30\n", "is not a date"),
         (HEAD + "a,1.23457E+19,4,1\n", "line 2, column “item”.*rounded"),
         ("user;item;plays\na;7;1.234\nb;7;5\n", "line 2, column “plays”.*--decimal"),
-        ("user,item,plays\na,7,-1\n", "is not a count"),
+        ("user,item,plays\na,7,-1\n", "no row is left at the step “Counts above 0”"),
+        ("user,item,rating\n{},7,4\n".format("Жизнь").encode("cp1251"), "not text"),
+        ("a,7,0.4\nb,7,37.5\n", "ratings, or amounts such as hours.*--feedback"),
+        ("user,item,value\n" + "a,7,1\n" * 9 + "a,7,6\n", "ratings, or amounts"),
+        ("a 7 007 NA\nb 7\nc NA 7\n", "a line holds many items"),
+        ("".join(f"{row},a,7,4\n" for row in range(12)), "a row number is no user"),
+        ('user,item\na,"7 007 NA"\nb,7\n', "“7 007 NA” holds a list.*--item-separator"),
         ("who,item,rating\na,7,4\n", "--user-column.*who, item, rating"),
         ("user,item,grade\na,7,4\n", "--rating-column.*--feedback clicks"),
         ("user,item,rating,rating\na,7,4,5\n", "could be in “rating” or"),
@@ -49,6 +55,16 @@ def test_bad_ratings(imported, ratings, message):
         ({"items": "item,colour,brand\n7,red,b\n"}, "--class-column"),
         ({"items": "item,genres\n7,\n"}, "no item has a class"),
         ({"items": "item,a,b,c\n7,1,0,2\n", "class_columns": ("a", "b", "c")}, "line 2, column “c”"),
+        (
+            {"items": 'item,genres\n7,"a,b"\n8,"a,c"\n9,"a|b,c"\n'},
+            "3 cells hold “,”, and 1 hold “|”.*--separator",
+        ),
+        ({"items": "item,genres\n7,\"[{'id': 1, 'a': 'x', 'b': 'y'}]\"\n"}, "which field"),
+        ({"where": "rating > 3"}, "Write a condition like"),
+        ({"where": "event = purchase"}, "No table has a column “event”"),
+        ({"where": "user = cy"}, "no row has user = cy.*ann, bob"),
+        ({"sheet": "second"}, "no sheet or file “second”"),
+        ({"test": [1, 2]}, "as a DataFrame or a path, not as list"),
         ({"rating_column": "stars"}, "no column “stars”"),
         ({"user_column": "1", "item_column": "user"}, "two roles"),
         ({"feedback": "stars"}, "one of: ratings, plays, clicks"),
@@ -71,10 +87,35 @@ def test_options_settle_what_is_ambiguous(imported):
     assert triples(imported("ann,NA\n", header=False, items="NA,Drama\n")) == [("ann", "NA", 1)]
 
 
-@pytest.mark.parametrize("name", ["packed.csv.gz", "packed.zip", "typed.parquet", "book.xlsx"])
+@pytest.mark.parametrize(
+    "name", ["packed.csv.gz", "packed.csv.xz", "packed.tar.gz", "packed.zip", "typed.parquet", "book.xlsx"]
+)
 def test_a_file_that_was_cut_short(imported, write, name):
     with pytest.raises(InputError, match=f"{name} cannot be"):
         imported(write(name, SAVED[name](RATINGS)[:-30]))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        (
+            "a.jsonl",
+            '{"user": 1, "item": 7}\n\n{"user": 2, "item"\n',
+            "a.jsonl, line 3: this is no JSON record",
+        ),
+        (
+            "a.jsonl",
+            '{"user": 1, "item": 7, "rating": 4}\n{"user": 1, "item": 7, "rating": "x"}\n',
+            "line 2, column “rating”",
+        ),
+        ("a.json", '[\n{"user": 1, "item": 7},\n{"user": 2', "a.json, line 3: this is not JSON"),
+        ("a.json", "42", "holds no table"),
+        ("a.json", "", "no rows of data"),
+    ],
+)
+def test_bad_json(imported, write, name, content, message):
+    with pytest.raises(InputError, match=message):
+        imported(write(name, content))
 
 
 def test_an_archive_with_two_candidates_for_the_ratings(imported, write):
@@ -88,6 +129,9 @@ def test_an_archive_with_two_candidates_for_the_ratings(imported, write):
         (files, "MAX_BYTES", 1_000, "a.csv"),
         (files, "MAX_BYTES", 1_000, "packed.zip"),
         (files, "MAX_BYTES", 1_000, "packed.csv.gz"),
+        (files, "MAX_BYTES", 1_000, "packed.tar.gz"),
+        (json_tables, "MAX_DOCUMENT_BYTES", 1_000, "records.json"),
+        (tables, "MAX_ROWS", 50, "lines.jsonl"),
         (opening, "MAX_WORKBOOK_BYTES", 10_000, "book.xlsx"),
         (tables, "MAX_ROWS", 50, "a.csv"),
         (tables, "MAX_ROWS", 50, "typed.parquet"),

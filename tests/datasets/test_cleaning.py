@@ -6,6 +6,7 @@ from calibcore.datasets import library
 from calibcore.datasets.cleaning import in_id_order
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Filters
+from calibcore.datasets.source import Source
 from calibcore.datasets.unclassed import without_unclassed
 from calibcore.errors import InputError
 from tests.datasets.samples import triples
@@ -37,7 +38,7 @@ def test_every_dropped_row_is_counted(imported):
 def test_duplicates_agree_with_pandas(feedback):
     columns = np.random.default_rng(0).integers(1, 13, (4, 2_000))
     rows = pd.DataFrame(dict(zip(["user", "item", "rating", "time"], columns, strict=True)))
-    library.add_frames("log", rows, pd.DataFrame({"item": range(13), "genre": "a"}), feedback=feedback)
+    library.add(Source(rows, pd.DataFrame({"item": range(13), "genre": "a"}), feedback=feedback), "log")
     how = {"ratings": "last", "plays": "sum", "clicks": "size"}[feedback]
     expected = (
         rows.sort_values("time", kind="stable").groupby(["user", "item"]).agg({"rating": how, "time": "max"})
@@ -80,7 +81,7 @@ def test_default_filters_fit_the_data(profile, values, feedback, expected):
     rows = [(user, item, values[item % len(values)]) for user in range(10) for item in range(profile)]
     ratings = pd.DataFrame(rows, columns=["user", "item", "rating"])
     items = pd.DataFrame({"item": range(profile), "genres": [["a", "b"]] * profile})
-    assert library.add_frames("data", ratings, items, feedback=feedback).filters == expected
+    assert library.add(Source(ratings, items, feedback=feedback), "data").filters == expected
 
 
 @pytest.mark.parametrize("stray", [6, 999])
@@ -92,8 +93,8 @@ def test_a_stray_rating_is_named_and_changes_neither_the_cut_nor_the_feedback(st
     with pytest.raises(
         InputError, match=f"row 42, column “rating”: “{stray}” is above 5, unlike 6,719 other"
     ):
-        library.add_frames("data", ratings, items)
-    info = library.add_frames("data", ratings, items, feedback="ratings")
+        library.add(Source(ratings, items), "data")
+    info = library.add(Source(ratings, items, feedback="ratings"), "data")
     assert (info.feedback, info.filters) == ("ratings", Filters(4, 30, 3))
     assert any(f"“{stray}” is above 5" in note for note in info.notes)
 

@@ -2,6 +2,7 @@ import argparse
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -27,7 +28,9 @@ def names():
 
 def test_other_content_never_overwrites(source):
     first = library.add(source())
-    assert library.add(source("copy.csv")) == library.add(source(), "mine") == first
+    for again in (library.add(source("copy.csv")), library.add(source(), "mine")):
+        assert replace(again, notes=first.notes) == first
+        assert again.notes[0] == "The workspace has this data already, as mine, so nothing was added."
     assert library.add(source(stars="1")).name == library.add(source(stars="1")).name == "mine-2"
     assert library.add(source("ml-1m.csv", "2")).name == "ml-1m-2"
     for taken in ("mine", "ml-small", "ml-20m"):
@@ -35,6 +38,12 @@ def test_other_content_never_overwrites(source):
             library.add(source(stars="3"), taken)
     assert library.info("mine") == first
     assert names() == ["ml-small", "mine", "mine-2", "ml-1m-2"]
+
+
+def test_a_cleaned_file_has_its_own_counts(source, write):
+    dirty = replace(source(), ratings=write("dirty.csv", RATINGS + "cy,7,,2024-01-01\n" * 3))
+    assert [library.add(one).cleaning[0].rows for one in (dirty, source(), dirty)] == [7, 4, 7]
+    assert [library.info(name).cleaning[0].rows for name in ("dirty", "mine")] == [7, 4]
 
 
 def test_any_printable_name_stays_inside_the_workspace(source, tmp_path):
@@ -104,6 +113,10 @@ def test_the_command_line(source, capsys):
     assert "films" in capsys.readouterr().out
     command("remove", "films")
     assert names() == ["ml-small"]
-    for words, message in (([], "either"), (["ml-1m", *files], "either"), (files[2:], "needs --ratings")):
+    for words, message in (
+        ([], "either"),
+        (["ml-1m", *files], "not MovieLens 1M"),
+        (files[2:], "needs --ratings"),
+    ):
         with pytest.raises(InputError, match=message):
             command("add", *words)

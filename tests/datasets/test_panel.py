@@ -1,12 +1,15 @@
 import os
+import re
+from pathlib import Path
 
 from streamlit.testing.v1 import AppTest
 
 from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.runs.folder import new_folder
+from calibcore.runs.uploads import save_upload
 from calibcore.ui import access
-from calibcore.ui.files import save_upload
+from calibcore.ui.text import CONTROLS, with_controls
 from tests.datasets.samples import ITEMS, RATINGS
 
 
@@ -24,12 +27,21 @@ def test_a_mapping_is_fixed_and_the_files_imported(write, monkeypatch):
     app.text_input("import_ratings_path").set_value(str(write("mine.csv", RATINGS.replace("user", "who"))))
     app.text_input("import_items_path").set_value(str(write("items.csv", ITEMS))).run()
     app.button[0].click().run()
-    assert "no user column" in app.error[0].value
+    assert "no user column was recognised\\. Choose it \\(see “User column”\\)" in app.error[0].value
     next(box for box in app.selectbox if box.label == "User column").select("who")
     app.button[0].click().run()
-    assert app.session_state["added"] == "mine"
+    assert app.session_state["added"].name == "mine"
     assert list(library.load("mine").user_ids) == ["ann", "bob"]
     assert app.run().session_state["added"] is None
+
+
+def test_every_option_that_a_message_names_has_a_control():
+    sources = {path: path.read_text("utf-8") for path in Path(workspace.__file__).parent.rglob("*.py")}
+    messages = " ".join(text for path, text in sources.items() if path.parent.name not in ("cli", "ui"))
+    named = set(re.findall(r"[(\"](--[a-z][a-z-]+)", messages))
+    assert len(named) > 20
+    assert named <= CONTROLS.keys()
+    assert with_controls("Allow them (--repeats allow), a (--b).") == "Allow them (see “Repeats”), a (--b)."
 
 
 def test_visitors_of_a_shared_server_get_no_paths(monkeypatch):

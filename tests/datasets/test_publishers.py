@@ -4,11 +4,12 @@ from pathlib import Path
 import pytest
 
 from calibcore.datasets import library
+from calibcore.datasets.catalogue import entry_of
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.model import Filters
 from calibcore.datasets.source import Source
 from calibcore.datasets.unclassed import without_unclassed
-from tests.datasets.samples import classes_of, movielens_archive, triples, zipped
+from tests.datasets.samples import GOODBOOKS, classes_of, movielens_archive, triples, zipped
 
 REAL = Path(__file__).parents[2] / "../shared/data"
 needs_real_files = pytest.mark.skipif(not REAL.is_dir(), reason="the publishers' files are not at hand")
@@ -75,13 +76,34 @@ def test_a_key_is_only_for_the_data_as_published(write):
     assert library.add(Source(archive)).name == "ml-20m"
 
 
+def test_an_archive_keeps_its_terms_under_any_name(write, cli):
+    archive = write("download.zip", movielens_archive("ml-32m"))
+    output = cli("datasets", "add", "--ratings", archive, "--name", "films", "--time-column", "")[1]
+    assert ("Redistribution only under the same terms" in output, "Cite: F. M. Harper" in output) == (
+        True,
+        True,
+    )
+    assert entry_of(library.info("films")).title == "MovieLens 32M"
+
+
+def test_another_archive_is_not_taken_for_the_one_that_was_chosen(write, cli):
+    archive = write("ml-20m.zip", movielens_archive("ml-latest-small"))
+    code, _, message = cli("datasets", "add", "ml-20m", "--ratings", archive)
+    assert (code, "not MovieLens 20M: they are MovieLens latest-small" in message) == (2, True)
+    assert cli("datasets", "add", "ml-latest-small", "--ratings", archive)[1].startswith(
+        "ml-latest-small is ready"
+    )
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_samples_in_an_archive_do_not_stand_for_its_data(write, order):
+    files = {f"books/{name}": content for name, content in GOODBOOKS.items()}
+    files["books/samples/ratings.csv"] = "user_id,book_id,rating\n1,1,1\n"
+    archive = write("master.zip", zipped(dict(list(files.items())[::order])))
+    assert triples(library.load(library.add(Source(archive)).name)) == [("9", "1", 5)]
+
+
 def test_the_current_goodbooks_edition(write):
-    files = {
-        "ratings.csv": "user_id,book_id,rating\n9,1,5\n",
-        "books.csv": "book_id,goodreads_book_id,title,authors,language_code\n1,77,Dune,Herbert,eng\n",
-        "tags.csv": "tag_id,tag_name\n0,to-read\n1,sci-fi\n2,science-fiction\n3,poetry\n4,classics\n",
-        "book_tags.csv": "goodreads_book_id,tag_id,count\n77,0,900\n77,1,50\n77,2,50\n77,3,19\n77,4,20\n",
-    }
-    dataset = library.load(library.add(Source(write("master.zip", zipped(files)))).name)
+    dataset = library.load(library.add(Source(write("master.zip", zipped(GOODBOOKS)))).name)
     assert triples(dataset) == [("9", "1", 5)]
     assert classes_of(dataset) == {"1": ["Classics", "Science Fiction"]}

@@ -1,8 +1,12 @@
 import pytest
 
-from calibcore.datasets.reading import read_history
-from calibcore.datasets.side_files import read_candidates, read_configurations, read_user_attributes
+from calibcore.datasets import candidates
+from calibcore.datasets.side_files import read_configurations, read_user_attributes
 from calibcore.errors import InputError
+
+
+def read_candidates(path):
+    return candidates.read_candidates(path).rows
 
 
 @pytest.mark.parametrize(
@@ -23,7 +27,7 @@ def test_scores_keep_every_digit_and_splits_are_whole(write):
     assert (found["score"][0], found["split"][0], found["split"].dtype) == (0.1 + 0.2, 2, "int64")
 
 
-@pytest.mark.parametrize("row", ["a,b,,1", "a,b,nan,1", "a,b,-inf,1", "a,,1,1", "a,b,1,1.5", "a,b,1,0"])
+@pytest.mark.parametrize("row", ["a,b,,1", "a,b,nan,1", "a,b,inf,1", "a,,1,1", "a,b,1,1.5", "a,b,1,0"])
 def test_a_bad_candidate_names_its_line(write, row):
     with pytest.raises(InputError, match=r"model\.csv, line 4, column"):
         read_candidates(write("model.csv", f"user,item,score,split\na,c,1,1\n\n{row}\n"))
@@ -65,8 +69,3 @@ def test_ids_lose_only_a_thousands_format(write, ids, expected):
 def test_a_little_chinese_is_not_taken_for_windows_1252(write):
     text = "userId,age,city\n1,20,帮犊观刮\n2,31,Oslo\n3,45,Oslo\n4,20,帮犊观刮\n"
     assert read_user_attributes(write("users.csv", text))["city"].iloc[0] == "帮犊观刮"
-
-
-def test_a_gap_in_a_history_is_located(write):
-    with pytest.raises(InputError, match="row 2 of the data has no rating"):
-        read_history(write("history.csv", "user,item,rating\na,1,4\na,2,\n"), "ratings")

@@ -1,15 +1,18 @@
 """A file as people really save it gives the same dataset as a clean one."""
 
+import bz2
 import gzip
 import io
+import json
+import lzma
 import unicodedata
 
 import pandas as pd
 import pytest
 
 from calibcore.datasets import library
-from calibcore.io import delimited
-from tests.datasets.samples import ITEMS, RATINGS, classes_of, triples, zipped
+from calibcore.io import files
+from tests.datasets.samples import ITEMS, RATINGS, classes_of, tarred, triples, zipped
 
 
 def frame(text):
@@ -51,6 +54,31 @@ SAVED = {
     "packed.zip": lambda text: zipped(
         {"a/table.csv": text, "__MACOSX/a/._table.csv": "\0", "README.txt": "x"}
     ),
+    "packed.tar.gz": lambda text: tarred(
+        {"./a/table.csv": text, "a/._table.csv": "\0", "a/notes.txt": "Hello"}
+    ),
+    "packed.csv.bz2": lambda text: bz2.compress(text.encode()),
+    "packed.csv.xz": lambda text: lzma.compress(text.encode()),
+    "backslashes.csv": lambda text: (
+        frame(text)
+        .assign(remark='a "b" \\')
+        .to_csv(index=False, quoting=1, doublequote=False, escapechar="\\")
+    ),
+    "saved-twice.csv": lambda text: frame(frame(text).to_csv()).to_csv(),
+    "lines.jsonl": lambda text: typed(text).to_json(orient="records", lines=True, date_format="iso"),
+    "lines.json.gz": lambda text: gzip.compress(
+        frame(text).to_json(orient="records", lines=True).replace("\n", "\r\n\n").encode("utf-8-sig")
+    ),
+    "python.json": lambda text: "\n".join(map(str, frame(text).to_dict("records"))),
+    "pretty.json": lambda text: json.dumps({"data": frame(text).to_dict("records")}, indent=2).encode(
+        "utf-16"
+    ),
+    **{
+        f"{orient}.json": lambda text, orient=orient: typed(text).to_json(orient=orient, date_format="iso")
+        for orient in ("records", "columns", "split", "table", "index")
+    },
+    "shuffled.parquet": lambda text: typed(text).iloc[[2, 0, 3, 1]].to_parquet(),
+    "indexed.parquet": lambda text: typed(text).astype({"item": "category"}).set_index("item").to_parquet(),
     "typed.parquet": lambda text: typed(text).to_parquet(),
     "book.xlsx": lambda text: workbook(startrow=2, data=typed(text), empty=pd.DataFrame()),
 }
@@ -84,6 +112,8 @@ def test_a_way_of_saving_changes_nothing(imported, write, name, role, text):
         "%m/%d/%y %I:%M %p",
         "%d.%m.%Y %H:%M:%S",
         "%d %b %Y %H:%M",
+        "%Y%m%d%H%M%S",
+        "%Y%m%d%H%M",
         "%Y-%m-%dT%H:%M:%SZ",
         "%Y-%m-%d %H:%M:%S UTC",
     ],
@@ -96,6 +126,22 @@ def test_date_spellings(imported, spelling):
 @pytest.mark.parametrize("count", ["1706695200", "1706695200000", "1706695200000000000", "45322.41666666667"])
 def test_counted_times(imported, count):
     assert imported(f"user,item,rating,time\na,7,1.5,{count}\n").ratings.time[0] == 1_706_695_200
+
+
+@pytest.mark.parametrize(
+    ("written", "moment"),
+    [
+        ("20240131", "2024-01-31"),
+        ("2024013110", "2024-01-31 10:00"),
+        ("202401", "2024-01-01"),
+        ("2024", "2024-01-01"),
+    ],
+)
+def test_a_date_in_digits_is_no_number_of_seconds(imported, written, moment):
+    assert (
+        imported(f"user,item,rating,time\na,7,1.5,{written}\n").ratings.time[0]
+        == pd.Timestamp(moment).timestamp()
+    )
 
 
 def test_one_file_with_everything(imported, write):
@@ -127,6 +173,9 @@ def test_numeric_ids_match_between_a_workbook_and_a_csv(imported, write):
         "id,genres\n7,\"['Sci Fi', 'Drama']\"\n007,['Drama']\nNA,[]\n",
         "id,genres\n7,\"[{'id': 1, 'name': 'Sci Fi'}, {'id': 2, 'name': 'Drama'}]\"\n007,Drama\n",
         "id,genre\n7,Sci Fi\n007,Drama\n7,Drama\n",
+        "id,genre\n7,Sci Fi\n007,Drama\n7,Drama.\n007,\uff24rama\n",
+        'id,genres\n7,"Sci Fi\r\nDrama"\n007,Drama\n',
+        "id:token\tclass:token_seq\n7\t'Sci Fi', 'Drama'\n007\t'Drama'\n",
         "id,genre 1,genre 2\n7,Sci Fi,Drama\n007,Drama\n",
         "id,year,Sci Fi,Drama\n7,1999,1,1\n007,2001,0,1\nNA,2001,0,0\n",
         "id,Sci Fi,Drama\n7,x,TRUE\n007,,TRUE\n",
@@ -139,6 +188,48 @@ def test_layouts_of_genres(imported, items):
         "NA": [],
         "12345678901234567890": [],
     }
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '["Sci Fi", "Dr\\u0061ma"]',
+        "[u'Sci Fi', u'Drama']",
+        "('Sci Fi', 'Drama')",
+        "{'Sci Fi', 'Drama'}",
+        "[Sci Fi, Drama]",
+        '{"Sci Fi",Drama}',
+        "['Sci Fi'\n 'Drama']",
+        "[np.str_('Sci Fi'), np.str_('Drama')]",
+        "array(['Sci Fi', 'Drama'], dtype=object)",
+        'c("Sci Fi", "Drama")',
+        "[['Sci Fi'], ['Drama', 'Sci Fi']]",
+        '{"/m/1": "Sci Fi", "/m/2": "Drama"}',
+        '{"Sci Fi": 0.7, "Drama": 12, "Horror": 0}',
+        '[{"genre_id": 1, "text": "Sci Fi"}, {"genre_id": 2, "text": "Drama"}]',
+        '[{"id": 1, "name": "Sci Fi", "slug": "sf"}, {"id": 2, "name": "Drama", "slug": "d"}]',
+        ["Sci Fi", "Drama"],
+        {"Sci Fi", "Drama"},
+        [{"id": 1, "name": "Sci Fi"}, {"id": 2, "name": "Drama"}],
+    ],
+)
+def test_a_list_in_any_spelling(imported, write, cell):
+    items = pd.DataFrame({"item": ["7"], "genres": [cell]})
+    for given in (items, items.to_csv(index=False), write("items.parquet", items.to_parquet())):
+        assert classes_of(imported(items=given))["7"] == ["Drama", "Sci Fi"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["[8, 27]", "[ 8 27]", "{8,27}", "[8.0, 27.0]", "[np.int64(8), np.int64(27)]"]
+)
+def test_a_list_of_numbers(imported, cell):
+    assert imported(items=f'item,feat\n7,"{cell}"\n').class_names == ("27", "8")
+
+
+def test_text_that_only_looks_like_code_stays_one_class(imported):
+    cells = ["(Other)", "Top(40)", "[__import__('os').getcwd()]", "Rock 'n' Roll", '12" Singles']
+    items = pd.DataFrame({"item": "7", "genre": cells})
+    assert set(imported(items=items).class_names) == {*cells[:2], cells[2][1:-1], *cells[3:]}
 
 
 def test_a_flag_that_is_named_like_a_title_stays_a_class(imported):
@@ -165,7 +256,7 @@ def test_recbole_atomic_files(imported, write):
 def test_rows_and_cells_may_cross_blocks(imported, monkeypatch, block_size, encoding):
     items = (ITEMS.replace("Léon", '"Léon,\nthe\n""cleaner"""') + "8,Up\n").encode(encoding)
     whole = imported(items=items)
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", block_size)
+    monkeypatch.setattr(files, "BLOCK_SIZE", block_size)
     assert imported(items=items).info == whole.info
     assert whole.titles[-1] == 'Léon,\nthe\n"cleaner"'
 

@@ -19,7 +19,7 @@ from calibcore.runs.finding import damaged_runs, find_folder
 from calibcore.runs.folder import all_folders
 from calibcore.runs.removing import remove_run
 from calibcore.runs.store import Store
-from calibcore.ui.files import save_upload
+from calibcore.runs.uploads import save_upload
 from tests import made_up, plain
 from tests.runs.test_resilience import assert_same
 

@@ -68,7 +68,7 @@ def test_candidates_that_do_not_fit_the_hand_out_are_refused():
         (offer, {"seed": 1}, "asks for seed 1, and the hand-out films-seed-0"),
         (offer, {"min_user": 12}, "asks for min_user 12"),
         (offer, {"dataset": "ml-small"}, "never written here.*calibcore split"),
-        (offer.assign(item="x" + offer["item"]), {}, r"100% of mine's candidates \(x"),
+        (offer.assign(item="x" + offer["item"]), {}, r"100% of mine's candidates have items \(x"),
     ):
         table.to_csv("mine.csv", index=False)
         with pytest.raises(calibcore.InputError, match=message):

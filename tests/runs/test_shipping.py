@@ -122,7 +122,7 @@ def test_histories_count_however_they_are_given(films):
         != unchanged
     )
     assert calibrator.rerank_user(scores, list(counts.index)) != unchanged  # one play each is below the cut
-    with pytest.raises(calibcore.InputError, match=r"None of these items \(1060,"):
+    with pytest.raises(calibcore.InputError, match=r"100% of the candidates \(1060,"):
         calibrator.rerank(*(table.assign(item=table["item"] + 1000) for table in (offer, own)))
 
 
