@@ -24,8 +24,11 @@ class Ragged:
     value: Array
 
     def __post_init__(self) -> None:
-        for name, dtype in (("start", np.int64), ("index", np.int32), ("value", np.float64)):
-            object.__setattr__(self, name, packed(getattr(self, name), dtype))
+        vars(self).update(
+            start=packed(self.start, np.int64),
+            index=packed(self.index, np.int32),
+            value=packed(self.value, np.float64),
+        )
 
     @classmethod
     def from_lengths(cls, lengths: ArrayLike, index: Array, value: Array | None = None) -> Self:

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from calibcore.datasets import conditions, mapping
 from calibcore.datasets.candidates import Candidates, open_candidates, read_candidates
 from calibcore.datasets.cleaning import positions_in
 from calibcore.datasets.logs import Log, check_not_row_numbers, read_log
-from calibcore.datasets.matching import GO_ON, NEARLY_ALL, examples, share_of_rows
+from calibcore.datasets.matching import GO_ON, NEARLY_ALL, examples, is_among, share_of_rows
 from calibcore.datasets.model import Feedback
 from calibcore.datasets.source import Options
 from calibcore.errors import InputError, UnmatchedError
@@ -56,8 +55,8 @@ class Batch:
     def unmatched(self, known: pd.Index, is_confirmed: bool) -> dict[str, int]:
         """Count the users without a history and the unknown candidates, and refuse if nearly all are."""
         users, items = (self.candidates.rows[name].array for name in ("user", "item"))
-        is_new = ~users.categories.isin(self.history.user.categories if self.history else [])
-        is_unknown = ~items.categories.isin(known)
+        is_new = ~is_among(users.categories, self.history.user.categories if self.history else known[:0])
+        is_unknown = ~is_among(items.categories, known)
         if self.history and not is_confirmed:
             if is_new.mean() >= NEARLY_ALL:
                 raise UnmatchedError(
@@ -72,7 +71,7 @@ class Batch:
             "users": len(is_new),
             "users_without_history": int(is_new.sum()),
             "candidates": len(items),
-            "unknown_candidates": int(np.count_nonzero(is_unknown[items.codes])),
+            "unknown_candidates": round(share_of_rows(items, is_unknown) * len(items)),
         }
 
     def history_users(self) -> Array:
@@ -96,7 +95,7 @@ class Batch:
 
 
 def _check_known(what: str, items: pd.Categorical, known: pd.Index) -> None:
-    is_unknown = ~items.categories.isin(known)
+    is_unknown = ~is_among(items.categories, known)
     if (share := share_of_rows(items, is_unknown)) >= NEARLY_ALL:
         raise UnmatchedError(
             f"{share:.0%} of the {what} ({examples(items.categories[is_unknown])}) are not among the "

@@ -100,11 +100,12 @@ class Calibrator:
             Ragged(np.array([0, n]), numbers[:n], scores),
             Ragged(np.array([0, len(items)]), items, ratings),
         )
-        _, entries, is_calibrated = self._choose(
+        _, entries, has_target = self._choose(
             offer, past, seconds, seen.numbers is not None, len(self._number) + len(ids)
         )
         listed = Reranked(ids[entry] for entry in entries.tolist())
-        listed.is_calibrated = bool(is_calibrated[0])
+        has_class = not self._items.lacks_class.take(numbers[entries], mode="clip").all()
+        listed.is_calibrated = has_class and bool(has_target[0])
         listed.unknown = [ids[entry] for entry in (offer.index >= len(self._number)).nonzero()[0].tolist()]
         return listed
 
@@ -178,7 +179,7 @@ class Calibrator:
     def _choose(
         self, offer: Ragged, past: Ragged, times: Array | None, has_values: bool, n_items: int
     ) -> tuple[Array, Array, Array]:
-        """The position of every pick, its entry in `offer`, and for each user whether they are calibrated."""
+        """The position of every pick, its entry in `offer`, and for each user whether they have a target."""
         settings, unknown = self.settings, len(self._number)
         if settings.profile_weights == "recency" and times is None and len(past.index):
             raise InputError("This calibrator weighs recent items more, so histories need their times.")
@@ -190,7 +191,8 @@ class Calibrator:
         if settings.round_scores:
             offer = offer.with_values(rounded_estimates(offer.value))
         n_eligible = unknown if settings.drop_unknown else n_items
-        arranged = arrange(offer, past.where(is_barred), n_items, settings.rules.depth, n_eligible)
+        barred = past if is_barred.all() else past.where(is_barred)
+        arranged = arrange(offer, barred, n_items, settings.rules.depth, n_eligible)
         offered = arranged.candidates
         scores = offered.value.clip(*settings.rating_range) if settings.scores == "clipped" else offered.value
         candidates = Ragged(offered.start, np.minimum(offered.index, unknown), scores)
@@ -211,5 +213,4 @@ class Calibrator:
         rows, positions = np.nonzero(picks != NO_PICK)
         has_history = problem.target.sum(axis=1) > 0
         places = np.where(has_history[rows], picks[rows, positions], positions)
-        has_class = candidates.row_sums(~self._items.lacks_class[candidates.index]) > 0
-        return positions, arranged.entries[candidates.start[rows] + places], has_history & has_class
+        return positions, arranged.entries[candidates.start[rows] + places], has_history

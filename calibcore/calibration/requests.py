@@ -16,7 +16,7 @@ from calibcore.ragged import Array
 class Reranked(list):
     """One user's list of items, which knows whether it could be calibrated.
 
-    `is_calibrated` is false if the history has no liked item with a class, or no candidate has a class.
+    `is_calibrated` is false if the history has no liked item with a class, or no listed item has one.
     `unknown` holds the candidates that the calibrator does not know.
     """
 

@@ -34,11 +34,15 @@ def info(name: str) -> DatasetInfo:
 
 def installed() -> list[DatasetInfo]:
     """The bundled dataset, then the others by name. One that cannot be read says why when it is loaded."""
+    return [info(BUNDLED), *_imported()]
+
+
+def _imported() -> list[DatasetInfo]:
     found = []
     for folder in workspace.folder("datasets").glob("[!.]*"):
         with suppress(InputError, OSError):
             found.append(storage.read_info(folder))
-    return [info(BUNDLED), *sorted(found, key=lambda each: each.name.casefold())]
+    return sorted(found, key=lambda each: each.name.casefold())
 
 
 def remove(name: str) -> None:
@@ -106,7 +110,7 @@ def _store(dataset: Dataset, key: str | None, is_named: bool) -> DatasetInfo:
     wanted = name = dataset.info.name
     with _lock():
         _sweep()
-        same = {each.name: each for each in installed() if _is_same(each, dataset.info)}
+        same = {each.name: each for each in _imported() if _is_same(each, dataset.info)}
         if same and not (is_named or key):
             return _found_again(same.get(wanted) or next(iter(same.values())), dataset.info)
         suffixes = itertools.count(2)

@@ -50,7 +50,7 @@ class Dialect:
 
     def standardised(self, text: str) -> str:
         r"""Databases write a quote inside a cell as \", where CSV doubles it. Only one reading parses."""
-        if not self.is_quoted or '\\"' not in text or self._parses(text):
+        if not self.is_quoted or "\\" not in text or self._parses(text):
             return text
         doubled = re.sub(r'\\(["\\])', lambda escape: '""' if escape[1] == '"' else "\\", text)
         return doubled if self._parses(doubled) else text
@@ -144,7 +144,9 @@ def _parse_regular(block: str, n_lines: int, dialect: Dialect, width: int) -> li
     """Arrow's fast parser, for a block in which every line is one whole row."""
     if dialect.is_quoted and '"' in block and (block.count('"') % 2 or f'{dialect.character} "' in block):
         return None
-    data = block.encode().replace(dialect.delimiter.encode(), dialect.character.encode())
+    data = block.encode()
+    if dialect.delimiter != dialect.character:
+        data = data.replace(dialect.delimiter.encode(), dialect.character.encode())
     names = [str(position) for position in range(width)]
     try:
         table = arrow_csv.read_csv(

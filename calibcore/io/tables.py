@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -82,7 +83,7 @@ class Table:
         chunks: dict[str, list[pa.Array]] = {name: [] for name in is_label}
         places: list[Place] = []
         n_rows = 0
-        for arrays, place in self.blocks([self.columns.index(name) for name in chunks]):
+        for arrays, place in _read_ahead(self.blocks([self.columns.index(name) for name in chunks])):
             places.append(place)
             n_rows += len(place.numbers)
             check_rows(self.name, n_rows)
@@ -98,6 +99,15 @@ class Table:
         return pd.DataFrame(
             {name: each.values.cast(pa.string()).to_pandas() for name, each in columns.items()}
         )
+
+
+def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Arrow releases the GIL, so a second core can parse the next block while this one is encoded."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, blocks, None)
+        while block := coming.result():
+            coming = reader.submit(next, blocks, None)
+            yield block
 
 
 def check_rows(name: str, n_rows: int) -> None:

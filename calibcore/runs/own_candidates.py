@@ -8,7 +8,7 @@ import pandas as pd
 
 from calibcore.datasets import library
 from calibcore.datasets.cleaning import positions_in
-from calibcore.datasets.matching import NEARLY_ALL, examples, share_of_rows
+from calibcore.datasets.matching import NEARLY_ALL, examples, is_among, share_of_rows
 from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
 from calibcore.ragged import Ragged
@@ -61,7 +61,7 @@ def check_offers(plan: Plan) -> None:
 
 def _check_known(plan: Plan, name: str, role: str, known: pd.Index) -> None:
     ids = plan.offers[name][role].array
-    is_unknown = ~ids.categories.isin(known)
+    is_unknown = ~is_among(ids.categories, known)
     if (share := share_of_rows(ids, is_unknown)) >= NEARLY_ALL:
         raise InputError(
             f"{share:.0%} of {name}'s candidates have {role}s ({examples(ids.categories[is_unknown])}) that "
