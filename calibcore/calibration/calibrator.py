@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -167,14 +168,13 @@ class Calibrator:
 
     def _numbers(self, ids: list[Any]) -> Array:
         """Unknown ids get numbers past the known ones, so that repeats and seen items are still found."""
-        numbers = list(map(self._number.get, map(str, ids)))
-        if None in numbers:
-            new: dict[str, int] = {}
-            for at in (at for at, number in enumerate(numbers) if number is None):
-                text = id_text(ids[at])
-                known = self._number.get(text)
-                numbers[at] = new.setdefault(text, len(self._number) + len(new)) if known is None else known
-        return np.array(numbers, dtype=np.int32)
+        numbers = np.fromiter(map(self._number.get, map(str, ids), repeat(-1)), np.int32, len(ids))
+        new: dict[str, int] = {}
+        for at in (numbers < 0).nonzero()[0].tolist():
+            text = id_text(ids[at])
+            known = self._number.get(text)
+            numbers[at] = new.setdefault(text, len(self._number) + len(new)) if known is None else known
+        return numbers
 
     def _choose(
         self, offer: Ragged, past: Ragged, times: Array | None, has_values: bool, n_items: int

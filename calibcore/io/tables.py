@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,8 @@ from calibcore.ragged import Array
 MAX_ROWS = 100_000_000
 SAMPLE_ROWS = 500
 BLOCK_ROWS = 1 << 20
+
+AnyBlock = TypeVar("AnyBlock")
 
 
 class Place(NamedTuple):
@@ -83,7 +85,7 @@ class Table:
         chunks: dict[str, list[pa.Array]] = {name: [] for name in is_label}
         places: list[Place] = []
         n_rows = 0
-        for arrays, place in _read_ahead(self.blocks([self.columns.index(name) for name in chunks])):
+        for arrays, place in read_ahead(self.blocks([self.columns.index(name) for name in chunks])):
             places.append(place)
             n_rows += len(place.numbers)
             check_rows(self.name, n_rows)
@@ -101,8 +103,8 @@ class Table:
         )
 
 
-def _read_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
-    """Arrow releases the GIL, so a second core can parse the next block while this one is encoded."""
+def read_ahead(blocks: Iterator[AnyBlock]) -> Iterator[AnyBlock]:
+    """Arrow releases the GIL, so a second core can read the next block while this one is used."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, blocks, None)
         while block := coming.result():

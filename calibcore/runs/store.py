@@ -19,6 +19,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from calibcore.errors import InputError
+from calibcore.io.tables import read_ahead
 from calibcore.ragged import Array, Ragged
 from calibcore.runs import format_1
 from calibcore.runs.runfile import NO_EXTENSIONS, check_run_file, open_run_file
@@ -150,10 +151,10 @@ class Store:
             connection.execute("BEGIN")
             for table in TABLES:
                 connection.execute(create_statement(table))
-            for file, table in files.items():
-                for batch, share in checked_batches(file):
-                    connection.from_arrow(batch).insert_into(table)
-                    on_step(share * file.stat().st_size / total)
+            batches = ((file, *batch) for file in files for batch in checked_batches(file))
+            for file, batch, share in read_ahead(batches):
+                connection.from_arrow(batch).insert_into(files[file])
+                on_step(share * file.stat().st_size / total)
             connection.execute("COMMIT; CHECKPOINT")  # closing would checkpoint too, but hides a full disk
         self.drop_parts()
 
