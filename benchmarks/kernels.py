@@ -7,17 +7,18 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.timing import Row, best_seconds, ml_1m
+from calibcore.analysis.evaluation import divergences_of, evaluate
 from calibcore.calibration.items import Items, item_biases
 from calibcore.calibration.reranking import Calibration, pose, rerank
 from calibcore.datasets.splitting import Split
+from calibcore.engine.compiling import compile_recommenders
+from calibcore.experiment.grid import Grid
+from calibcore.planning.plan import Plan, make_plan
 from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import Recipe, find_candidates
 from calibcore.recommenders.registry import ALGORITHMS, PAPER_SEVEN
 from calibcore.recommenders.training import Training
-from calibcore.runs.grid import Grid
-from calibcore.runs.loading import Cohort
-from calibcore.runs.planning import Plan, make_plan
-from calibcore.runs.units import compile_recommenders, divergences_of, evaluate
+from calibcore.storage.loading import Cohort
 from tests.oracle import surprise_algorithm, surprise_trainset
 
 

@@ -7,7 +7,7 @@ from functools import partial
 
 from benchmarks.timing import Row
 from calibcore import workspace
-from calibcore.runs.folder import named
+from calibcore.storage.folder import named
 from tests.browser.driving import Visitor, chromium, dashboard
 
 RUNS = ("small", "ml-1m", "ml-20m shape")

@@ -12,10 +12,10 @@ from unittest.mock import patch
 import calibcore
 from benchmarks import synthetic
 from benchmarks.timing import Row, Usage, best_seconds, command, ml_1m
+from calibcore.engine.stages import seal
 from calibcore.recommenders.registry import PAPER_SEVEN
-from calibcore.runs import finishing
-from calibcore.runs.folder import named
-from calibcore.runs.removing import remove_run
+from calibcore.storage.folder import named
+from calibcore.storage.removing import remove_run
 
 SEVEN = ("--recommenders", ",".join(PAPER_SEVEN))
 UNFILTERED = ("--min-rating", 0, "--min-user", 0, "--min-item", 0)
@@ -75,14 +75,14 @@ def _from_python() -> Iterator[Row]:
     spent: Counter[str] = Counter()
 
     def timed(name: str) -> Any:
-        function = getattr(finishing, name)
+        function = getattr(seal, name)
 
         def call(*args: object) -> object:
             began, result = time.perf_counter(), function(*args)
             spent[name] += time.perf_counter() - began
             return result
 
-        return patch.object(finishing, name, call)
+        return patch.object(seal, name, call)
 
     for work, settings in (
         ("Bundled data, 546 × 3", {}),

@@ -17,7 +17,7 @@ from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.datasets.source import Source
 
-ML_1M = Path(os.environ.get("CALIBCORE_ML_1M", Path(__file__).parents[2] / "shared/data/ml-1m.zip"))
+ML_1M = Path(os.environ.get("CALIBCORE_ML_1M", "ml-1m.zip"))
 Row = tuple[str, str, str]  # the work, its result, and its target
 
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from calibcore.api import Run, add_dataset, compare, open_run, rank, run, split
-    from calibcore.calibration.calibrator import Calibrator
     from calibcore.calibration.divergences import add_divergence
+    from calibcore.calibrator.calibrator import Calibrator
     from calibcore.errors import InputError, RunError
-    from calibcore.runs.grid import Grid
+    from calibcore.experiment.grid import Grid
 
 __all__ = [
     "Calibrator",
@@ -30,8 +30,8 @@ __all__ = [
     "split",
 ]
 _HOMES = {
-    "Calibrator": "calibration.calibrator",
-    "Grid": "runs.grid",
+    "Calibrator": "calibrator.calibrator",
+    "Grid": "experiment.grid",
     "InputError": "errors",
     "RunError": "errors",
     "add_divergence": "calibration.divergences",

@@ -9,36 +9,36 @@ import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
 
-from calibcore.calibration.calibrator import Calibrator
+from calibcore.analysis import comparison
+from calibcore.analysis.calibrators import calibrator_of
+from calibcore.analysis.choice import Deployment, deploy
+from calibcore.analysis.results import Results
+from calibcore.analysis.tables import Narrowing, batches
+from calibcore.analysis.user import UserView, inspect_user
+from calibcore.calibrator.calibrator import Calibrator
 from calibcore.datasets import library
+from calibcore.datasets.importer.side_files import read_configurations
 from calibcore.datasets.model import steps_table
-from calibcore.datasets.side_files import read_configurations
 from calibcore.datasets.source import Order, Source
+from calibcore.engine.coordinator import execute
+from calibcore.engine.launch import add_run_file, assess, create_run, same_run
 from calibcore.errors import InputError
-from calibcore.evaluation.deployment import Constraint
-from calibcore.evaluation.protocol import rank_systems
+from calibcore.experiment.configuration import Configuration, Subset
+from calibcore.experiment.grid import FROM_PYTHON, Grid
+from calibcore.experiment.studies import grid_of
 from calibcore.io.opening import Given
+from calibcore.planning.hand_outs import hand_out_name
+from calibcore.planning.handing_out import write_splits
+from calibcore.planning.offers import own_entries
+from calibcore.planning.plan import Plan, make_plan
 from calibcore.reports import caveats
 from calibcore.reports.exports import export
-from calibcore.runs import comparing
-from calibcore.runs.coordinator import execute
-from calibcore.runs.deploying import Deployment, deploy
-from calibcore.runs.finding import find_folder
-from calibcore.runs.folder import RunFolder
-from calibcore.runs.grid import FROM_PYTHON, Grid
-from calibcore.runs.hand_outs import hand_out_name
-from calibcore.runs.handing_out import write_splits
-from calibcore.runs.inspecting import UserView, inspect_user
-from calibcore.runs.offers import own_entries
-from calibcore.runs.planning import Plan, make_plan
-from calibcore.runs.progress import Progress, duration
-from calibcore.runs.removing import remove_run
-from calibcore.runs.results import Results
-from calibcore.runs.selection import Configuration, Subset
-from calibcore.runs.shipping import calibrator_of
-from calibcore.runs.starting import add_run_file, assess, create_run, same_run
-from calibcore.runs.studies import grid_of
-from calibcore.runs.tables import Narrowing, batches
+from calibcore.stats.constraint import Constraint
+from calibcore.stats.protocol import rank_systems
+from calibcore.storage.finding import find_folder
+from calibcore.storage.folder import RunFolder
+from calibcore.storage.progress import Progress, duration
+from calibcore.storage.removing import remove_run
 from calibcore.workspace import checked_name, export_text
 
 
@@ -216,6 +216,6 @@ def rank(configurations: Given) -> pd.DataFrame:
 
 def compare(*contenders: tuple[Run, Sequence[Any]]) -> pd.DataFrame:
     """Paired differences of each (run, configuration) from the first."""
-    return comparing.compare(
+    return comparison.compare(
         [(one._results, Configuration.of(given)) for one, given in contenders]
     ).differences

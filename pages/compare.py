@@ -21,7 +21,7 @@ for caveat in (
 ):
     st.warning(plain(caveat), icon=":material/warning:")
 
-comparison = compare_view.compare(tuple(contenders.values()))
+comparison = compare_view.compare_once(tuple(contenders.values()))
 compare_view.show_differences(comparison, list(contenders), notes)
 compare_view.show_users(comparison, contenders, notes)
 explain("MAP", "nDCG", "Recall", "MACE", "MRMC", "Miscalibration")

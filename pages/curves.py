@@ -7,9 +7,9 @@ import streamlit as st
 from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts import curves
 from calibcore.charts.labels import METRIC_LABELS, divergence_label
-from calibcore.evaluation.names import METRICS
+from calibcore.experiment.configuration import Configuration
+from calibcore.metrics.names import METRICS
 from calibcore.reports import caveats, latex, sentences
-from calibcore.runs.selection import Configuration
 from calibcore.ui import url
 from calibcore.ui.current import current_answer, open_results, pick_subset, run_footer
 from calibcore.ui.showing import show_chart, table_downloads

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from calibcore.charts.labels import METRIC_LABELS
-from calibcore.evaluation.names import USER_METRICS
+from calibcore.metrics.names import USER_METRICS
 from calibcore.ui import fairness_view, url
 from calibcore.ui.current import open_results, run_footer
 

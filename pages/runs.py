@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from calibcore.runs.folder import folder_paths
+from calibcore.storage.folder import folder_paths
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.launching import example_button

@@ -5,8 +5,8 @@ import streamlit as st
 
 from calibcore.charts.distributions import stacked_shares
 from calibcore.charts.images import specification
-from calibcore.runs.folder import all_folders
-from calibcore.runs.studies import EXAMPLE
+from calibcore.experiment.studies import EXAMPLE
+from calibcore.storage.folder import all_folders
 from calibcore.ui import url
 from calibcore.ui.launching import example_button
 from calibcore.ui.run_list import show_runs

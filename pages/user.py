@@ -1,7 +1,7 @@
 """One user's genres and lists, before and after calibration."""
 
+from calibcore.analysis.user import inspect_user
 from calibcore.charts.distributions import genre_bars
-from calibcore.runs.inspecting import inspect_user
 from calibcore.ui import url, user_view
 from calibcore.ui.current import open_results, run_footer
 from calibcore.ui.showing import show_chart

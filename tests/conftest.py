@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from calibcore.runs.executors import local_workers, open_executor
+from calibcore.engine.executors import local_workers, open_executor
 from tests import made_up
 from tests.browser.driving import chromium, chromium_path
 
@@ -32,7 +32,7 @@ def without_worker_processes(request, monkeypatch):
         return open_executor(workers, scheduler) if scheduler else one_thread(workers)
 
     if not request.node.get_closest_marker("processes"):
-        monkeypatch.setattr("calibcore.runs.coordinator.open_executor", open_here)
+        monkeypatch.setattr("calibcore.engine.coordinator.open_executor", open_here)
 
 
 @pytest.fixture(autouse=True)

@@ -9,7 +9,7 @@ import pandas as pd
 from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts.encodings import CLICKED, faded_unless, legend_filter, metric_title, recommender_colour
 from calibcore.charts.labels import METRIC_LABELS, NEUTRAL, Names, heading
-from calibcore.evaluation.names import CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS
+from calibcore.metrics.names import CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS
 
 _TOTAL_WIDTH, _PANEL_HEIGHT = 1080, 235
 _CONSTANT = "constant λ"

@@ -6,7 +6,7 @@ import pandas as pd
 
 from calibcore.charts.encodings import recommender_colour
 from calibcore.charts.labels import METRIC_LABELS, Names, divergence_label
-from calibcore.evaluation.names import SYSTEM
+from calibcore.metrics.names import SYSTEM
 
 
 def heat_table(

@@ -31,7 +31,7 @@ def register(subparsers: Any) -> None:
 
 def _list(_: argparse.Namespace) -> None:
     from calibcore.datasets import library
-    from calibcore.datasets.catalogue import CATALOGUE
+    from calibcore.datasets.catalogue.entries import CATALOGUE
 
     installed = {info.name: info for info in library.installed()}
     width = max(map(len, [*installed, *CATALOGUE]))
@@ -46,7 +46,7 @@ def _list(_: argparse.Namespace) -> None:
 
 def _add(args: argparse.Namespace) -> None:
     from calibcore.datasets import library
-    from calibcore.datasets.catalogue import entry_of
+    from calibcore.datasets.catalogue.entries import entry_of
 
     if source := source_from(args):
         info = library.add(source, args.name, expected=args.key)
@@ -84,7 +84,7 @@ def _describe(info: "DatasetInfo") -> None:
 
 
 def _remove(args: argparse.Namespace) -> None:
-    from calibcore.runs.removing import remove_dataset
+    from calibcore.storage.removing import remove_dataset
 
     remove_dataset(args.name)
     print(f"Removed {args.name}.")

@@ -8,7 +8,7 @@ from calibcore.cli.source_options import add_source_options, source_from
 from calibcore.errors import InputError
 
 if TYPE_CHECKING:
-    from calibcore.runs.grid import Grid
+    from calibcore.experiment.grid import Grid
 
 # name: (placeholder, help). Grid validates the values.
 _SPLITTING = {
@@ -68,7 +68,7 @@ def add_grid_options(parser: argparse.ArgumentParser, with_systems: bool) -> Non
 def grid_from(args: argparse.Namespace) -> "Grid":
     """Files given by --ratings are imported into the workspace on the way."""
     from calibcore.datasets import library
-    from calibcore.runs.studies import grid_of
+    from calibcore.experiment.studies import grid_of
 
     grid = grid_of(args.grid or None, {name: getattr(args, name, None) for name in _SPLITTING | _SYSTEMS})
     grid = grid.changed(method=dict(change.partition("=")[::2] for change in args.method))

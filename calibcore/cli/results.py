@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from calibcore.evaluation.names import CONFIGURATION
+from calibcore.metrics.names import CONFIGURATION
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from calibcore.runs.selection import Subset
+    from calibcore.experiment.configuration import Subset
 
 
 def add_narrowing(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def add_narrowing(parser: argparse.ArgumentParser) -> None:
 
 
 def subset_from(args: argparse.Namespace) -> "Subset":
-    from calibcore.runs.selection import Subset
+    from calibcore.experiment.configuration import Subset
 
     return Subset.of(**{name: getattr(args, name) for name in CONFIGURATION})
 
@@ -68,12 +68,12 @@ def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
+    from calibcore.analysis.results import Results
+    from calibcore.analysis.tables import Narrowing, batches
     from calibcore.io.writing import write_csv
     from calibcore.reports import caveats
     from calibcore.reports.exports import export
-    from calibcore.runs.finding import find_folder
-    from calibcore.runs.results import Results
-    from calibcore.runs.tables import Narrowing, batches
+    from calibcore.storage.finding import find_folder
 
     results, narrowing = Results(find_folder(args.name)), Narrowing(subset_from(args), args.split, args.user)
     for caveat in caveats.opening(results) if len(results.means) else ():
@@ -85,8 +85,8 @@ def _export(args: argparse.Namespace) -> None:
 
 
 def _rank(args: argparse.Namespace) -> None:
-    from calibcore.datasets.side_files import read_configurations
-    from calibcore.evaluation.protocol import rank_systems
+    from calibcore.datasets.importer.side_files import read_configurations
+    from calibcore.stats.protocol import rank_systems
 
     put_out(rank_systems(read_configurations(args.file)))
 

@@ -10,7 +10,7 @@ from calibcore.cli.source_options import add_order_option
 from calibcore.errors import InputError
 
 if TYPE_CHECKING:
-    from calibcore.runs.results import Results
+    from calibcore.analysis.results import Results
 
 
 def register(commands: Any) -> None:
@@ -74,8 +74,8 @@ def _run(args: argparse.Namespace) -> None:
 
 
 def _summarise(results: "Results") -> None:
+    from calibcore.analysis.choice import deploy
     from calibcore.reports import caveats, sentences
-    from calibcore.runs.deploying import deploy
 
     ranking, deployment, names = results.ranking(), deploy(results), sentences.names_of(results)
     paragraphs = [
@@ -90,7 +90,7 @@ def _summarise(results: "Results") -> None:
 
 
 def _split(args: argparse.Namespace) -> None:
-    from calibcore.runs.handing_out import write_splits
+    from calibcore.planning.handing_out import write_splits
 
     paths, hand_out = write_splits(grid_from(args), args.output, args.name)
     print(*paths, sep="\n")
@@ -103,8 +103,8 @@ def _split(args: argparse.Namespace) -> None:
 
 
 def _list(_: argparse.Namespace) -> None:
-    from calibcore.runs.finding import damaged_runs
-    from calibcore.runs.folder import all_folders
+    from calibcore.storage.finding import damaged_runs
+    from calibcore.storage.folder import all_folders
 
     rows = []
     for folder in all_folders():
@@ -122,13 +122,13 @@ def _list(_: argparse.Namespace) -> None:
 
 
 def _act(args: argparse.Namespace) -> None:
-    from calibcore.runs.finding import find_damaged, find_folder
-    from calibcore.runs.folder import named
-    from calibcore.runs.removing import remove_run
+    from calibcore.storage.finding import find_damaged, find_folder
+    from calibcore.storage.folder import named
+    from calibcore.storage.removing import remove_run
 
     if args.action == "resume":
         from calibcore import api
-        from calibcore.runs.results import Results
+        from calibcore.analysis.results import Results
 
         _summarise(
             Results(api.resume(find_folder(args.name), workers=args.workers, scheduler=args.scheduler))
@@ -146,6 +146,6 @@ def _act(args: argparse.Namespace) -> None:
 
 
 def _add(args: argparse.Namespace) -> None:
-    from calibcore.runs.starting import add_run_file
+    from calibcore.engine.launch import add_run_file
 
     print(f"It is in the workspace as {add_run_file(args.file, args.name).name}.")

@@ -44,12 +44,12 @@ def register(commands: Any) -> None:
 
 
 def _deploy(args: argparse.Namespace) -> None:
-    from calibcore.evaluation.deployment import Constraint
+    from calibcore.analysis.calibrators import calibrator_of
+    from calibcore.analysis.choice import deploy
+    from calibcore.analysis.results import Results
     from calibcore.reports import caveats, sentences
-    from calibcore.runs.deploying import deploy
-    from calibcore.runs.finding import find_folder
-    from calibcore.runs.results import Results
-    from calibcore.runs.shipping import calibrator_of
+    from calibcore.stats.constraint import Constraint
+    from calibcore.storage.finding import find_folder
 
     results = Results(find_folder(args.name))
     max_loss = results.grid.max_loss if args.max_loss is None else args.max_loss
@@ -62,7 +62,7 @@ def _deploy(args: argparse.Namespace) -> None:
 
 
 def _rerank(args: argparse.Namespace) -> None:
-    from calibcore.calibration.calibrator import Calibrator
+    from calibcore.calibrator.calibrator import Calibrator
 
     calibrator = Calibrator.load(args.calibrator)
     if args.items:

@@ -1,1 +1,1 @@
-"""Pre-processing: the catalogue, reading files, cleaning, filtering and splitting."""
+"""A clean dataset: its filters, its splits, and its place in the workspace."""

@@ -15,9 +15,10 @@ import pandas as pd
 from filelock import FileLock
 
 from calibcore import workspace
-from calibcore.datasets import reading, storage
-from calibcore.datasets.catalogue import BUNDLED, CATALOGUE, Entry
-from calibcore.datasets.cleaning import clean
+from calibcore.datasets import storage
+from calibcore.datasets.catalogue.entries import BUNDLED, CATALOGUE, Entry
+from calibcore.datasets.importer import reading
+from calibcore.datasets.importer.cleaning import clean
 from calibcore.datasets.model import Dataset, DatasetInfo
 from calibcore.datasets.source import Options, Source
 from calibcore.errors import InputError
@@ -84,7 +85,7 @@ def entry(key: str) -> Entry:
 
 def download(key: str, on_progress: Callable[[int, int], None] | None = None) -> DatasetInfo:
     """Fetch and import a catalogue entry, unless it is there already. Progress is in bytes: done, total."""
-    from calibcore.datasets.downloads import fetch  # pooch is slow to import, and rarely needed
+    from calibcore.datasets.catalogue.downloads import fetch  # pooch is slow to import, and rarely needed
 
     if not entry(key).downloads:
         return info(key)

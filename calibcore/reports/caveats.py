@@ -5,10 +5,10 @@ from dataclasses import asdict
 
 import pandas as pd
 
+from calibcore.analysis.results import Results
 from calibcore.charts.labels import WARNING_MARK, Names
 from calibcore.datasets.unclassed import CLASSED_STEP
 from calibcore.reports.sentences import listed, names_of
-from calibcore.runs.results import Results
 
 _NOTABLE = 0.05  # a smaller share of the users or rows is a detail
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from calibcore.analysis.results import Results
+from calibcore.analysis.tables import Narrowing, batches
 from calibcore.errors import InputError
 from calibcore.io.writing import WRITERS, write_table
 from calibcore.reports import caveats, latex, sentences
-from calibcore.runs.results import Results
-from calibcore.runs.tables import Narrowing, batches
 from calibcore.workspace import export_text
 
 LATEX_TABLES = ("ranking", "curves", "baselines")

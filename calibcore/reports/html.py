@@ -7,21 +7,21 @@ import altair as alt
 import jinja2
 import pandas as pd
 
+from calibcore.analysis import fairness
+from calibcore.analysis.choice import deploy
+from calibcore.analysis.off_grid import including
+from calibcore.analysis.results import Results
 from calibcore.charts.curves import trade_off_curves
 from calibcore.charts.distributions import genre_bars
 from calibcore.charts.groups import group_curves
 from calibcore.charts.images import image, specification
 from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.charts.protocol import heat_table
-from calibcore.evaluation.groups import correlations, group_means, group_users
-from calibcore.evaluation.names import COEFFICIENTS, METRICS, SYSTEM
+from calibcore.experiment.grid import Grid, uncalibrated
+from calibcore.metrics.names import COEFFICIENTS, METRICS, SYSTEM
 from calibcore.reports import caveats, sentences
 from calibcore.reports.methods import methods
-from calibcore.runs import fairness
-from calibcore.runs.deploying import deploy
-from calibcore.runs.grid import Grid, uncalibrated
-from calibcore.runs.off_grid import including
-from calibcore.runs.results import Results
+from calibcore.stats.groups import correlations, group_means, group_users
 
 
 def _picture(chart: alt.TopLevelMixin) -> str:

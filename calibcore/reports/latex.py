@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names, heading
-from calibcore.evaluation.names import COEFFICIENTS, CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS, SYSTEM
+from calibcore.metrics.names import COEFFICIENTS, CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS, SYSTEM
 
 _ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from calibcore.analysis.results import Results
 from calibcore.charts.labels import Names, divergence_label
+from calibcore.experiment.grid import Grid
 from calibcore.recommenders.tuning import FOLDS
 from calibcore.reports.caveats import users_measured
 from calibcore.reports.sentences import listed
-from calibcore.runs.grid import Grid
-from calibcore.runs.results import Results
 
 _WORDS = {
     "mae": "MAE",

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
+from calibcore.analysis.choice import NO_HITS, Deployment
+from calibcore.analysis.results import Results
 from calibcore.charts.labels import Names, metric_in_prose
-from calibcore.evaluation.deployment import FEWEST_TO_CHOOSE_ON
-from calibcore.evaluation.names import SYSTEM
-from calibcore.evaluation.uncertainty import CONFIDENCE
-from calibcore.runs.deploying import NO_HITS, Deployment
-from calibcore.runs.results import Results
+from calibcore.metrics.names import SYSTEM
+from calibcore.stats.constraint import FEWEST_TO_CHOOSE_ON
+from calibcore.stats.uncertainty import CONFIDENCE
 
 _MOST_NAMED = 4
 

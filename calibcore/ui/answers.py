@@ -3,14 +3,14 @@
 import pandas as pd
 import streamlit as st
 
+from calibcore.analysis.calibrators import calibrator_of
+from calibcore.analysis.choice import Deployment
+from calibcore.analysis.results import Results
 from calibcore.charts.labels import METRIC_LABELS
-from calibcore.evaluation.deployment import Constraint
-from calibcore.evaluation.names import ACCURACY_METRICS
+from calibcore.experiment.configuration import EVERYTHING, Subset
+from calibcore.metrics.names import ACCURACY_METRICS
 from calibcore.reports import sentences
-from calibcore.runs.deploying import Deployment
-from calibcore.runs.results import Results
-from calibcore.runs.selection import EVERYTHING, Subset
-from calibcore.runs.shipping import calibrator_of
+from calibcore.stats.constraint import Constraint
 from calibcore.ui import url
 from calibcore.ui.current import deployment_of
 from calibcore.ui.showing import download

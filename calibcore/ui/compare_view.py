@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
+from calibcore.analysis.comparison import Comparison, Contender, compare, overlaps, why_not_comparable
+from calibcore.analysis.results import Results
 from calibcore.charts.distributions import histogram
 from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
-from calibcore.evaluation.names import CONFIGURATION
-from calibcore.evaluation.paired import UNCHANGED
+from calibcore.experiment.configuration import Configuration
+from calibcore.metrics.names import CONFIGURATION
 from calibcore.reports import latex, sentences
-from calibcore.runs import comparing
-from calibcore.runs.comparing import Comparison, Contender
-from calibcore.runs.folder import all_folders
-from calibcore.runs.results import Results
-from calibcore.runs.selection import Configuration
+from calibcore.stats.paired import UNCHANGED
+from calibcore.storage.folder import all_folders
 from calibcore.ui import url
 from calibcore.ui.current import BY_RESULTS, current_answer, deployment_of, results_of
 from calibcore.ui.showing import number, pick_row, show_chart, show_table, table_downloads
@@ -24,7 +23,8 @@ from calibcore.ui.user_view import open_user
 
 _MOST_DIFFERENT = 50
 _remembered = st.cache_resource(max_entries=8, hash_funcs=BY_RESULTS, show_spinner="Comparing all users")
-compare, _overlaps = _remembered(comparing.compare), _remembered(comparing.overlaps)
+compare_once = _remembered(compare)
+_overlaps = _remembered(overlaps)
 
 
 @_remembered
@@ -47,7 +47,7 @@ def pick_contenders(results: Results) -> dict[str, Contender]:
         also = url.several("Also from the runs", list(folders), "also", placeholder="None")
     for name in also:
         other = results_of(folders[name])
-        if reason := comparing.why_not_comparable(results, other):
+        if reason := why_not_comparable(results, other):
             st.warning(
                 plain(f"{name} cannot be compared with {results.name}: {reason}."), icon=":material/block:"
             )

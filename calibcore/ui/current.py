@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from calibcore.analysis.choice import Deployment, deploy
+from calibcore.analysis.off_grid import Widened, covering
+from calibcore.analysis.results import Results
 from calibcore.calibration.weights import weight_name, weight_order
 from calibcore.charts.labels import divergence_label
-from calibcore.evaluation.deployment import Constraint
+from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset
 from calibcore.reports import caveats, sentences
-from calibcore.runs.deploying import Deployment, deploy
-from calibcore.runs.folder import RunFolder, all_folders
-from calibcore.runs.off_grid import Widened, covering
-from calibcore.runs.results import Results
-from calibcore.runs.selection import EVERYTHING, Configuration, Subset
+from calibcore.stats.constraint import Constraint
+from calibcore.storage.folder import RunFolder, all_folders
 from calibcore.ui import url
 from calibcore.ui.launching import example_button, show_status
 from calibcore.ui.terms import TERMS

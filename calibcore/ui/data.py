@@ -7,17 +7,17 @@ import pandas as pd
 import streamlit as st
 
 from calibcore.datasets import library
-from calibcore.datasets.candidates import Candidates
 from calibcore.datasets.filtering import filter_steps
+from calibcore.datasets.importer.candidates import Candidates
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters
 from calibcore.datasets.source import Order
 from calibcore.datasets.splitting import Filtered, apply_filters
 from calibcore.datasets.unclassed import without_unclassed
+from calibcore.experiment.grid import Grid
 from calibcore.io.files import MAX_MEMBERS
-from calibcore.runs.grid import Grid
-from calibcore.runs.offers import read_file
-from calibcore.runs.own_candidates import check_offers
-from calibcore.runs.planning import Plan, make_plan
+from calibcore.planning.offers import read_file
+from calibcore.planning.own_candidates import check_offers
+from calibcore.planning.plan import Plan, make_plan
 from calibcore.ui import url
 
 FILTERS = ("min_rating", "min_user", "min_item")

@@ -8,9 +8,9 @@ import streamlit as st
 
 from calibcore.charts.distributions import count_bars, histogram
 from calibcore.datasets import library
-from calibcore.datasets.catalogue import BUNDLED, entry_of
+from calibcore.datasets.catalogue.entries import BUNDLED, entry_of
 from calibcore.datasets.model import DatasetInfo, Filters
-from calibcore.runs.removing import remove_dataset
+from calibcore.storage.removing import remove_dataset
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of

@@ -6,15 +6,15 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from calibcore.analysis import fairness
+from calibcore.analysis.results import Results
 from calibcore.charts.distributions import genre_bars
 from calibcore.charts.groups import gap_bars, group_curves
 from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
-from calibcore.datasets.side_files import read_user_attributes
-from calibcore.evaluation.groups import SMALL_GROUP, Grouping, correlations, gaps, group_means, group_users
+from calibcore.datasets.importer.side_files import read_user_attributes
+from calibcore.experiment.configuration import Configuration
 from calibcore.reports import caveats, sentences
-from calibcore.runs import fairness
-from calibcore.runs.results import Results
-from calibcore.runs.selection import Configuration
+from calibcore.stats.groups import SMALL_GROUP, Grouping, correlations, gaps, group_means, group_users
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.current import BY_RESULTS, current_answer, pick_system

@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from calibcore.runs.uploads import save_upload
+from calibcore.storage.uploads import save_upload
 from calibcore.ui import access
 from calibcore.ui.text import plain
 

@@ -10,10 +10,10 @@ from calibcore.calibration.reranking import TRADEOFFS
 from calibcore.calibration.weights import DEFAULT_WEIGHTS
 from calibcore.charts.labels import divergence_label
 from calibcore.datasets.model import DatasetInfo
-from calibcore.runs.grid import Grid
-from calibcore.runs.hand_outs import HandOut
-from calibcore.runs.method import PRESETS, Method, Settings
-from calibcore.runs.planning import DEFAULT_SPLITS, default_min_hit, default_recommenders
+from calibcore.experiment.grid import Grid
+from calibcore.experiment.presets import PRESETS, Method, Settings
+from calibcore.planning.hand_outs import HandOut
+from calibcore.planning.plan import DEFAULT_SPLITS, default_min_hit, default_recommenders
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of
 from calibcore.ui.own_model_form import offer_splits, pick_candidates, pick_hand_out
 from calibcore.ui.recommender_form import edit_parameters, pick_recommenders

@@ -7,10 +7,11 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from calibcore.datasets import library, mapping, reading
-from calibcore.datasets.catalogue import CATALOGUE
+from calibcore.datasets import library
+from calibcore.datasets.catalogue.entries import CATALOGUE
+from calibcore.datasets.catalogue.publishers import Tables
+from calibcore.datasets.importer import mapping, reading
 from calibcore.datasets.model import DatasetInfo
-from calibcore.datasets.publishers import Tables
 from calibcore.datasets.source import Source
 from calibcore.errors import InputError, UnmatchedError
 from calibcore.io.opening import open_tables

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from calibcore.runs.folder import RunFolder, all_folders, unused_name
-from calibcore.runs.grid import Grid
-from calibcore.runs.planning import make_plan
-from calibcore.runs.progress import duration
-from calibcore.runs.starting import is_run_of, launch, start_detached
-from calibcore.runs.studies import EXAMPLE
+from calibcore.engine.launch import is_run_of, launch, start_detached
+from calibcore.experiment.grid import Grid
+from calibcore.experiment.studies import EXAMPLE
+from calibcore.planning.plan import make_plan
+from calibcore.storage.folder import RunFolder, all_folders, unused_name
+from calibcore.storage.progress import duration
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only
 from calibcore.ui.text import plain, with_controls

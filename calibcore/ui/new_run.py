@@ -6,14 +6,14 @@ import streamlit as st
 
 from calibcore import workspace
 from calibcore.datasets import library
-from calibcore.datasets.catalogue import CATALOGUE
+from calibcore.datasets.catalogue.entries import CATALOGUE
+from calibcore.engine.launch import add_run_file, checked_estimate, start_detached
 from calibcore.errors import InputError
-from calibcore.runs.fingerprints import digest
-from calibcore.runs.folder import all_folders, unused_name
-from calibcore.runs.grid import Grid
-from calibcore.runs.method import PRESETS
-from calibcore.runs.starting import add_run_file, checked_estimate, start_detached
-from calibcore.runs.studies import EXAMPLE, STUDIES, study_title
+from calibcore.experiment.fingerprints import digest
+from calibcore.experiment.grid import Grid
+from calibcore.experiment.presets import PRESETS
+from calibcore.experiment.studies import EXAMPLE, STUDIES, study_title
+from calibcore.storage.folder import all_folders, unused_name
 from calibcore.ui import url
 from calibcore.ui.access import may_use_paths
 from calibcore.ui.data import FILTERS, check_offers_once, plan_of

@@ -9,9 +9,9 @@ import streamlit as st
 
 from calibcore.datasets.model import DatasetInfo
 from calibcore.errors import InputError
-from calibcore.runs.grid import Grid
-from calibcore.runs.hand_outs import HandOut, add_hand_out, evident, hand_outs_of
-from calibcore.runs.handing_out import write_splits
+from calibcore.experiment.grid import Grid
+from calibcore.planning.hand_outs import HandOut, add_hand_out, evident, hand_outs_of
+from calibcore.planning.handing_out import write_splits
 from calibcore.ui.files import pick_file
 from calibcore.ui.showing import download
 from calibcore.ui.text import CONTROLS, showing_mistakes

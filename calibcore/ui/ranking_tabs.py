@@ -5,11 +5,11 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
+from calibcore.analysis.results import Results
 from calibcore.charts.labels import METRIC_LABELS
 from calibcore.charts.protocol import heat_table, score_intervals
-from calibcore.evaluation.names import COEFFICIENTS, METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.metrics.names import COEFFICIENTS, METRICS, PROTOCOL_METRICS, SYSTEM
 from calibcore.reports import caveats, latex, sentences
-from calibcore.runs.results import Results
 from calibcore.ui.showing import download, number, show_chart, show_table, table_downloads
 from calibcore.ui.terms import explain, metric_help
 

@@ -7,10 +7,10 @@ import streamlit as st
 
 from calibcore.charts.labels import Names
 from calibcore.errors import InputError
+from calibcore.experiment.grid import FROM_PYTHON, Grid, Recommender
+from calibcore.planning.plan import parameters, search_space
 from calibcore.recommenders.neighbours import SIMILARITIES
 from calibcore.recommenders.registry import ALGORITHMS, Value
-from calibcore.runs.grid import FROM_PYTHON, Grid, Recommender
-from calibcore.runs.planning import parameters, search_space
 from calibcore.ui.text import plain
 
 

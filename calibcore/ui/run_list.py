@@ -4,11 +4,11 @@ import time
 
 import streamlit as st
 
-from calibcore.runs.estimates import size
-from calibcore.runs.finding import DamagedRun, damaged_runs
-from calibcore.runs.folder import RunFolder, all_folders
-from calibcore.runs.grid import Grid
-from calibcore.runs.removing import remove_run
+from calibcore.experiment.grid import Grid
+from calibcore.planning.estimates import size
+from calibcore.storage.finding import DamagedRun, damaged_runs
+from calibcore.storage.folder import RunFolder, all_folders
+from calibcore.storage.removing import remove_run
 from calibcore.ui import url
 from calibcore.ui.access import is_read_only, may_use_paths
 from calibcore.ui.launching import STATE_COLOURS, show_status

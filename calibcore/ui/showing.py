@@ -13,8 +13,8 @@ import streamlit as st
 from calibcore.charts.encodings import CLICKED
 from calibcore.charts.images import IMAGE_TYPES, image, specification
 from calibcore.charts.labels import heading
-from calibcore.evaluation.names import COEFFICIENTS
 from calibcore.io.writing import WRITERS
+from calibcore.metrics.names import COEFFICIENTS
 from calibcore.ui.terms import TERMS
 
 FORMATS = {".csv": "CSV", ".parquet": "Parquet", ".tex": "LaTeX"}

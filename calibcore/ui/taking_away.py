@@ -5,12 +5,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from calibcore.analysis.results import Results
+from calibcore.analysis.tables import PER_USER, SUMMARIES, Narrowing, batches, expected_rows
 from calibcore.errors import InputError
+from calibcore.experiment.configuration import Subset
 from calibcore.reports.exports import LATEX_TABLES, as_latex, export
 from calibcore.reports.html import report
-from calibcore.runs.results import Results
-from calibcore.runs.selection import Subset
-from calibcore.runs.tables import PER_USER, SUMMARIES, Narrowing, batches, expected_rows
 from calibcore.ui import url
 from calibcore.ui.access import may_use_paths
 from calibcore.ui.showing import FORMATS, as_bytes, download

@@ -5,14 +5,14 @@ from typing import Any, NoReturn
 import pandas as pd
 import streamlit as st
 
+from calibcore.analysis.fairness import nearest_on_grid
+from calibcore.analysis.lists import user_metrics
+from calibcore.analysis.results import Results
+from calibcore.analysis.user import UserView
 from calibcore.calibration.weights import PERSONAL_WEIGHTS, weight_name
 from calibcore.charts.labels import METRIC_LABELS, heading
-from calibcore.evaluation.names import LOWER_IS_BETTER
-from calibcore.runs.fairness import nearest_on_grid
-from calibcore.runs.inspecting import UserView
-from calibcore.runs.recomputing import user_metrics
-from calibcore.runs.results import Results
-from calibcore.runs.selection import Configuration
+from calibcore.experiment.configuration import Configuration
+from calibcore.metrics.names import LOWER_IS_BETTER
 from calibcore.ui import url
 from calibcore.ui.current import BY_RESULTS, current_answer, pick_system
 from calibcore.ui.showing import number, pick_row, show_table, table_downloads

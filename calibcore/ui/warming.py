@@ -5,9 +5,10 @@ import pkgutil
 import threading
 
 import calibcore.ui
-from calibcore.runs.folder import all_folders
-from calibcore.runs.grid import Grid
-from calibcore.runs.units import compile_reranking, divergences_of
+from calibcore.analysis.evaluation import divergences_of
+from calibcore.engine.compiling import compile_reranking
+from calibcore.experiment.grid import Grid
+from calibcore.storage.folder import all_folders
 
 
 def warm_up() -> None:

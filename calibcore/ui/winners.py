@@ -5,7 +5,7 @@ import streamlit as st
 
 from calibcore.errors import InputError
 from calibcore.reports import caveats, sentences
-from calibcore.runs.folder import RunFolder, all_folders
+from calibcore.storage.folder import RunFolder, all_folders
 from calibcore.ui.current import deployment_of, ranking_of, results_of
 from calibcore.ui.showing import show_table, table_downloads
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import calibcore
-from calibcore.runs.finding import find_folder
+from calibcore.storage.finding import find_folder
 from tests import made_up
 from tests.browser.test_main_job import wait_until_finished
 

@@ -4,10 +4,10 @@ from playwright.sync_api import expect
 
 import calibcore
 from calibcore.datasets import library
-from calibcore.runs.folder import all_folders
+from calibcore.storage.folder import all_folders
 from tests import made_up
+from tests.datasets.importer.test_untidy_files import workbook
 from tests.datasets.samples import movielens_archive
-from tests.datasets.test_untidy_files import workbook
 
 
 def test_a_sheet_some_rows_and_a_confirmation(visitor, tmp_path):

@@ -7,9 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 import calibcore
-from calibcore.runs.finding import find_folder
-from calibcore.runs.folder import all_folders
-from calibcore.runs.removing import remove_run
+from calibcore.storage.finding import find_folder
+from calibcore.storage.folder import all_folders
+from calibcore.storage.removing import remove_run
 from tests import made_up
 from tests.browser.driving import Visitor
 

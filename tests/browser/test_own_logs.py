@@ -7,11 +7,11 @@ from playwright.sync_api import expect
 
 import calibcore
 from calibcore import workspace
-from calibcore.runs.folder import all_folders
-from calibcore.runs.hand_outs import all_hand_outs
+from calibcore.planning.hand_outs import all_hand_outs
+from calibcore.storage.folder import all_folders
 from tests import made_up, plain
 from tests.browser.test_main_job import wait_until_finished
-from tests.runs.test_hand_outs import memorised
+from tests.planning.test_hand_outs import memorised
 
 
 def test_of_two_hand_outs_the_form_asks_which_and_takes_its_settings(films, visitor, tmp_path):

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 import calibcore
 from tests import made_up
 from tests.browser.driving import Visitor, addresses_served, dashboard
-from tests.runs.test_files import HOSTILE, hostile  # noqa: F401
+from tests.reports.test_exports import HOSTILE, hostile  # noqa: F401
 
 
 def test_users_text_stays_text_on_every_page(hostile, visitor):  # noqa: F811

@@ -6,8 +6,8 @@ from streamlit.testing.v1 import AppTest
 
 from calibcore import workspace
 from calibcore.datasets import library
-from calibcore.runs.folder import new_folder
-from calibcore.runs.uploads import save_upload
+from calibcore.storage.folder import new_folder
+from calibcore.storage.uploads import save_upload
 from calibcore.ui import access
 from calibcore.ui.text import CONTROLS, with_controls
 from tests.datasets.samples import ITEMS, RATINGS

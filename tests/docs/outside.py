@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import dask
 
-from calibcore.datasets.catalogue import CATALOGUE, Download
+from calibcore.datasets.catalogue.entries import CATALOGUE, Download
 from tests import made_up
 from tests.datasets.samples import zipped
 from tests.servers import web_server

@@ -3,8 +3,8 @@ import re
 import pandas as pd
 import pytest
 
-from calibcore.runs.grid import Grid
-from calibcore.runs.schema import TABLES
+from calibcore.experiment.grid import Grid
+from calibcore.storage.schema import TABLES
 from calibcore.ui.answers import COMMAND, SNIPPET
 from tests import made_up
 from tests.docs.manual import PAGES, ROOT

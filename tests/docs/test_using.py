@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import calibcore
 from calibcore.calibration.divergences import DIVERGENCES
-from calibcore.runs.folder import all_folders
+from calibcore.storage.folder import all_folders
 from tests import made_up
 from tests.browser.driving import Visitor, addresses_served, serving
 from tests.docs import outside

@@ -1,0 +1,1 @@
+"""Questions to a run: its means, lists, comparisons, and the configuration to deploy."""

@@ -1,0 +1,55 @@
+"""A run's configuration as a `Calibrator` that needs no workspace."""
+
+import json
+from typing import Literal
+
+import pandas as pd
+
+from calibcore.analysis.results import Results
+from calibcore.calibrator.calibrator import Calibrator
+from calibcore.calibrator.file import CalibratorSettings
+from calibcore.experiment.configuration import Configuration
+from calibcore.experiment.grid import FROM_FILE
+from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.storage.loading import load_summary
+
+
+def calibrator_of(results: Results, configuration: Configuration, split: int = 1) -> Calibrator:
+    """Classes and biases are those of one split's training set."""
+    results.require_split(configuration.recommender, split)
+    grid, method = results.grid, results.grid.method
+    feedback = results.meta["dataset"]["feedback"]
+    summary = load_summary(results.store, split)
+    settings = CalibratorSettings(
+        recommender=configuration.recommender,
+        calibration=results.calibration(configuration),
+        rules=grid.rules,
+        calibrate_on=grid.calibrate_on,
+        feedback=feedback,
+        log_counts=method.play_counts == "log",
+        min_rating=grid.filters.min_rating,
+        repeats=grid.repeats or "never",
+        bar_disliked=grid.barring(feedback).disliked,
+        drop_unknown=method.unclassed == "drop" and not results.meta.get("serves_unknown_items"),
+        round_scores=_predicts_ratings(results, configuration.recommender),
+        profile_weights=grid.profile_weights,
+        half_life_days=grid.half_life_days,
+        scores=_score_rule(results, configuration.recommender),
+        rating_range=(summary["lowest_rating"], summary["highest_rating"]),
+    )
+    return Calibrator(settings, pd.Index(results.store.frame("items", "id")["id"]), results.items(split))
+
+
+def _score_rule(results: Results, name: str) -> Literal["as given", "clipped", "stretched"]:
+    algorithm = results.grid.entries[results.grid.names.index(name)].algorithm
+    if results.grid.method.scores != "clipped" or algorithm == FROM_FILE:
+        return "as given"
+    return "clipped" if _predicts_ratings(results, name) else "stretched"
+
+
+def _predicts_ratings(results: Results, name: str) -> bool:
+    algorithm = results.grid.entries[results.grid.names.index(name)].algorithm
+    if algorithm in ALGORITHMS:
+        return ALGORITHMS[algorithm].predicts_ratings
+    parameters = results.fits.loc[results.fits["recommender"] == name, "parameters"].iloc[0]
+    return json.loads(parameters).get("predicts_ratings", False)

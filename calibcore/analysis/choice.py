@@ -1,0 +1,146 @@
+"""The configuration to deploy: chosen on half of a run's users, and measured on the other half."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from calibcore.analysis.lists import measure_again, per_user, user_metrics
+from calibcore.analysis.off_grid import covering
+from calibcore.analysis.resampling import all_users, halves, resample_rows
+from calibcore.analysis.results import Results
+from calibcore.errors import InputError
+from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset, is_uncalibrated
+from calibcore.experiment.grid import Grid
+from calibcore.metrics.names import CONFIGURATION, USER_METRICS
+from calibcore.stats.constraint import (
+    FEWEST_TO_CHOOSE_ON,
+    Constraint,
+    finer_configurations,
+    judge,
+    unproven_gain,
+)
+from calibcore.stats.paired import UNCHANGED, differences
+
+NO_HITS = "No list holds a test item, so there is no configuration to deploy."
+
+
+@dataclass(frozen=True)
+class Deployment:
+    configuration: Configuration
+    reference: Configuration  # the most accurate uncalibrated list
+    constraint: Constraint
+    calibration_metric: str
+    basis: Literal["confidence bound", "too few users", "unfinished run"]  # only the first is a promise
+    n_choosing: int
+    n_checking: int
+    means: dict[str, float]  # over all users, as on the curves
+    effects: pd.DataFrame  # against `reference`; on the checking half if there is one
+    unproven_gain: float | None = None  # a far larger cut in miscalibration, which too few users stand for
+
+    @property
+    def has_hits(self) -> bool:
+        """False if no list was any use, so that there is nothing to deploy."""
+        return self.means["map"] > 0
+
+    @property
+    def misses_limit(self) -> bool:
+        """Whether the users who took no part in the choice fall short of what was asked."""
+        if self.constraint.min_gain is None:
+            return self.change(self.constraint.metric) < -self.constraint.max_loss - UNCHANGED
+        return self.change(self.calibration_metric) > -self.constraint.min_gain + UNCHANGED
+
+    def change(self, metric: str) -> float:
+        """As a share of the reference's value."""
+        before, after = self.effects.set_index("metric").loc[metric, ["before", "after"]]
+        return (after - before) / abs(before) if before else 0.0
+
+    def offered(self) -> Self:
+        """Itself, for someone who means to serve it."""
+        if not self.has_hits:
+            raise InputError(NO_HITS)
+        return self
+
+    def stored(self) -> dict[str, Any]:
+        return asdict(self) | {"effects": self.effects.to_dict("list")}
+
+    @classmethod
+    def restored(cls, stored: dict[str, Any]) -> Self:
+        values: dict[str, Any] = {
+            name: Configuration.of(stored[name]) for name in ("configuration", "reference")
+        }
+        values |= {
+            "constraint": Constraint(**stored["constraint"]),
+            "effects": pd.DataFrame(stored["effects"]),
+        }
+        return cls(**stored | values)
+
+
+def calibration_metric(grid: Grid) -> str:
+    """MRMC compares systems only if one divergence judges them all."""
+    return "miscalibration" if grid.method.mrmc == "own" else "mrmc"
+
+
+def deploy(
+    results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
+) -> Deployment:
+    default = Constraint(max_loss=results.grid.max_loss)
+    constraint = constraint or default
+    if (constraint, subset) == (default, EVERYTHING) and "deployment" in results.meta:
+        return Deployment.restored(results.meta["deployment"])
+
+    results = covering(results, subset)
+    chosen = results.in_grid(subset)
+    if chosen.empty:
+        raise InputError("No configuration of this selection has results.")
+    baselines = results.means[
+        is_uncalibrated(results.means) & results.means["recommender"].isin(chosen["recommender"])
+    ]
+    # Uncalibrated lists come first, so that they win over a calibration that changes nothing.
+    pool = results.means.loc[baselines.index.append(chosen.index).unique()]
+    metrics = (constraint.metric, calibration_metric(results.grid))
+    choosing, checking = halves(results)
+    is_promise = results.is_complete and len(choosing) >= FEWEST_TO_CHOOSE_ON
+    if is_promise:
+        accuracy, miscalibration = (
+            results.replicates("choosing", one)[:, pool.index].astype(float) for one in metrics
+        )
+    else:
+        choosing = checking = all_users(results)
+        accuracy, miscalibration = (pool[metric].to_numpy()[None] for metric in metrics)
+
+    options, reference = pool[CONFIGURATION], int(accuracy[0, : len(baselines)].argmax())
+    verdict = judge(accuracy, miscalibration, reference, constraint)
+    if is_promise and refine and not subset.weight:
+        for name, finer in finer_configurations(options, verdict).groupby("recommender", sort=False):
+            calibrations = [Configuration(*row).calibration for row in finer.itertuples(index=False)]
+            more = resample_rows(
+                results, choosing, metrics, measure_again(results, name, calibrations, choosing)
+            )
+            options = pd.concat([options, finer])
+            accuracy = np.hstack([accuracy, more[metrics[0]]])
+            miscalibration = np.hstack([miscalibration, more[metrics[1]]])
+        refined = judge(accuracy, miscalibration, reference, constraint)
+        verdict = verdict if refined.best is None else refined
+    if verdict.best is None:
+        raise InputError(
+            f"No configuration here is sure to cut miscalibration by {constraint.min_gain:.0%}. Ask for less."
+        )
+
+    best = Configuration(*options.iloc[verdict.best])
+    before = best._replace(recommender=options["recommender"].iloc[reference]).uncalibrated
+    rows = user_metrics(results, best)
+    paired = per_user(user_metrics(results, before)).align(per_user(rows), join="inner")
+    return Deployment(
+        best,
+        before,
+        constraint,
+        metrics[1],
+        "confidence bound" if is_promise else "too few users" if results.is_complete else "unfinished run",
+        len(choosing),
+        len(checking) if is_promise else 0,
+        rows[list(USER_METRICS)].astype(float).groupby(rows["split"]).mean().mean().to_dict(),
+        differences(*(table[table.index.isin(checking)] for table in paired)),
+        unproven_gain(accuracy, miscalibration, reference, constraint, verdict.best),
+    )

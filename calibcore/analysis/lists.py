@@ -1,0 +1,113 @@
+"""Lists are too many to store, so they are made again, by the same kernel, when someone asks."""
+
+import importlib.metadata
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import loky
+import numpy as np
+import pandas as pd
+
+from calibcore.analysis.evaluation import Outcome, checksums, divergences_of, evaluate
+from calibcore.analysis.results import Results
+from calibcore.calibration.divergences import BUILT_IN
+from calibcore.calibration.greedy import Problem
+from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.errors import InputError
+from calibcore.experiment.configuration import Configuration
+from calibcore.metrics.names import USER_METRICS
+from calibcore.ragged import Array
+from calibcore.storage import queries
+from calibcore.storage.loading import Cohort, blocks, load_cohort
+
+
+def cohort_of(results: Results, split: int, recommender: str, user: int | None = None) -> Cohort:
+    with results.store.held_open():
+        return load_cohort(results.store, results.grid, split, recommender, results.items(split), user)
+
+
+def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
+    return map(cohort.take, blocks(len(cohort.users), results.grid))
+
+
+def evaluate_again(results: Results, cohort: Cohort, calibrations: Sequence[Calibration]) -> list[Outcome]:
+    """Of each block of the cohort, on all cores."""
+    divergences, outcomes = divergences_of(calibrations), []
+    threads = ThreadPoolExecutor(loky.cpu_count())  # kernels release the GIL
+    try:
+        for outcome in threads.map(
+            lambda rows: evaluate(cohort.take(rows), results.grid, calibrations, divergences),
+            blocks(len(cohort.users), results.grid),
+        ):
+            outcomes.append(outcome)
+            results.heartbeat()
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return outcomes
+
+
+def metric_rows(outcomes: Sequence[Outcome], split: int, users: Array, keys: Array) -> pd.DataFrame:
+    """Rows like those of `user_metrics`."""
+    per_user = np.concatenate([outcome.per_user for outcome in outcomes])
+    table = pd.DataFrame(per_user.reshape(-1, len(USER_METRICS)), columns=USER_METRICS)
+    return table.assign(
+        split=split, user_key=np.repeat(users, len(keys)), configuration_key=np.tile(keys, len(users))
+    )
+
+
+def checked_picks(
+    results: Results, split: int, cohort: Cohort, configurations: Sequence[Configuration]
+) -> tuple[Problem, Array]:
+    """Re-rank one recommender's candidates, and make sure that the lists are those that the run measured."""
+    calibrations = [results.calibration(one) for one in configurations]
+    problem = pose(cohort.profiles, cohort.candidates, cohort.items, results.grid.rules)
+    picks = rerank(problem, calibrations, divergences_of(calibrations))
+    column_of = {key: at for at, one in enumerate(configurations) if (key := results.key(one)) is not None}
+    if column_of and len(cohort.users):
+        stored = queries.user_metrics(results.store, ["checksum"], split, cohort.users, column_of).to_pandas()
+        stored = stored[stored["configuration_key"].isin(column_of)]
+        rows = np.searchsorted(cohort.users, stored["user_key"])
+        columns = stored["configuration_key"].map(column_of)
+        if (checksums(picks)[rows, columns] != stored["checksum"]).any():
+            raise InputError(
+                "The recomputed lists differ from those that the run measured, so they are not shown. "
+                + _why_lists_differ(results, calibrations)
+            )
+    return problem, picks
+
+
+def _why_lists_differ(results: Results, calibrations: Sequence[Calibration]) -> str:
+    made_with = results.meta["versions"]["calibcore"]
+    if own := [name for name, one in divergences_of(calibrations).items() if one not in BUILT_IN]:
+        return f"Define the divergence {own[0]} as it was defined for the run."
+    if made_with != importlib.metadata.version("calibcore"):
+        return f"The run was made with calibcore {made_with}; open it with that version."
+    return "Its file may have been changed. Copy it again, or repeat the run."
+
+
+def measure_again(
+    results: Results, recommender: str, calibrations: Sequence[Calibration], users: Array | None = None
+) -> pd.DataFrame:
+    """Rows like those of `user_metrics`, for any calibrations; `configuration_key` counts them from 0."""
+    tables = []
+    for split in results.splits_of(recommender):
+        cohort = cohort_of(results, split, recommender)
+        if users is not None:
+            cohort = cohort.take(np.flatnonzero(np.isin(cohort.users, users)))
+        outcomes = evaluate_again(results, cohort, calibrations)
+        tables.append(metric_rows(outcomes, split, cohort.users, np.arange(len(calibrations))))
+    return pd.concat(tables, ignore_index=True)
+
+
+def user_metrics(results: Results, configuration: Configuration) -> pd.DataFrame:
+    """A row per split and user, at any λ."""
+    if (key := results.key(configuration)) is None:
+        return measure_again(results, configuration.recommender, [configuration.calibration])
+    columns = ("split", "user_key", "configuration_key", *USER_METRICS)
+    rows = results.store.frame("user_metrics", *columns, configuration_key=key)
+    return rows[rows["split"].isin(results.splits_of(configuration.recommender))]
+
+
+def per_user(rows: pd.DataFrame) -> pd.DataFrame:
+    """`user_metrics` averaged over each user's splits."""
+    return rows[list(USER_METRICS)].astype(float).groupby(rows["user_key"]).mean()

@@ -1,0 +1,271 @@
+"""A run's means: per position, per configuration and per system. Works while the run is under way, too."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from calibcore.calibration.items import Items
+from calibcore.calibration.reranking import Calibration
+from calibcore.calibration.weights import weight_name
+from calibcore.errors import InputError
+from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset, is_uncalibrated
+from calibcore.metrics.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.ragged import Array
+from calibcore.stats.protocol import per_map, rank_systems
+from calibcore.stats.uncertainty import score_uncertainty
+from calibcore.storage import queries
+from calibcore.storage.facts import SplitFacts, facts_name
+from calibcore.storage.folder import RunFolder
+from calibcore.storage.loading import load_items
+from calibcore.storage.store import Store, flat
+
+
+class Results:
+    """A snapshot: what a method has read once stays as it was. Make another to see a run's later parts."""
+
+    def __init__(
+        self, folder: RunFolder, is_complete: bool = False, heartbeat: Callable[[], None] = lambda: None
+    ) -> None:
+        """The coordinator sets `is_complete` before sealing, and `heartbeat` to cancel long work."""
+        self.heartbeat = heartbeat
+        self.folder, self.store = folder, Store(folder.path)
+        self.grid = folder.grid
+        self.is_complete = is_complete or self.store.is_sealed
+        self.made_at = time.time_ns()
+        self._items: dict[int, Items] = {}
+        self._replicates: dict[tuple[str, str], Array] = {}
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @cached_property
+    def meta(self) -> dict[str, Any]:
+        return self.store.meta()
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        return self.store.frame("fits")
+
+    @cached_property
+    def failures(self) -> dict[str, str]:
+        """Why each recommender that failed on some split is left out."""
+        return dict(self.fits.loc[self.fits["failed"], ["recommender", "warning"]].to_numpy())
+
+    @cached_property
+    def warnings(self) -> dict[str, str]:
+        """What casts doubt on a recommender's candidates."""
+        warned = self.fits[self.fits["warning"] != ""].drop_duplicates("recommender")
+        warnings = dict(warned[["recommender", "warning"]].to_numpy())
+        for name in self.suspects:
+            warnings[name] = "; ".join(filter(None, ["it may have seen the test rows", warnings.get(name)]))
+        return {name: text for name, text in warnings.items() if name not in self.failures}
+
+    @cached_property
+    def suspects(self) -> dict[str, tuple[int, float, float]]:
+        """Models of the user's that are too accurate: a split, their MAP on it, and the best built-in's."""
+        return {
+            name: (split, own, built_in)
+            for split in reversed(self.grid.split_numbers)
+            for name, (own, built_in) in self.meta.get(f"suspects {split}", {}).items()
+        }
+
+    @cached_property
+    def split_facts(self) -> list[SplitFacts]:
+        names = map(facts_name, self.grid.split_numbers)
+        return [SplitFacts(**self.meta[name]) for name in names if name in self.meta]
+
+    @cached_property
+    def per_split(self) -> pd.DataFrame:
+        """Means for each configuration, split and position, with the uncalibrated lists in any case."""
+        means = queries.position_means(self.store)
+        means["weight"] = means["weight"].map(self._weight_names).astype("str")
+        return means[~means["recommender"].isin(self.failures)]
+
+    @cached_property
+    def _weight_names(self) -> dict[str, str]:
+        """A λ may be stored with the noise of arithmetic, as 0.30000000000000004."""
+        stored = self.store.frame("configurations", "weight")["weight"].unique()
+        return {weight: weight_name(weight) for weight in stored}
+
+    def calibration(self, configuration: Configuration) -> Calibration:
+        """With the very λ that was measured, whose last digit can decide among very large scores."""
+        stored = {name: weight for weight, name in self._weight_names.items()}
+        return configuration.calibration._replace(
+            weight=stored.get(configuration.weight, configuration.weight)
+        )
+
+    @cached_property
+    def class_means(self) -> pd.DataFrame:
+        return self.store.frame("class_means")
+
+    def uncalibrated_accuracy(self) -> pd.Series:
+        """MAP, by split and recommender."""
+        rows = self.per_split[
+            is_uncalibrated(self.per_split) & (self.per_split["position"] == self.grid.list_size)
+        ]
+        return rows.groupby(["split", "recommender"])["map"].first()
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        by = ["configuration_key", *CONFIGURATION, "in_grid", "position"]
+        return self.per_split.groupby(by, sort=False)[list(METRICS)].mean().reset_index()
+
+    @cached_property
+    def means(self) -> pd.DataFrame:
+        """Of whole lists, indexed by configuration key."""
+        whole = self.positions[self.positions["position"] == self.grid.list_size]
+        return whole.drop(columns="position").set_index("configuration_key")
+
+    @cached_property
+    def _keys(self) -> dict[tuple[str, ...], int]:
+        return {row[1:]: row[0] for row in self.means[CONFIGURATION].itertuples(name=None)}
+
+    @property
+    def recommenders(self) -> list[str]:
+        """Those with results."""
+        return self.means["recommender"].unique().tolist()
+
+    @property
+    def weights(self) -> tuple[str, ...]:
+        """The λs that have results."""
+        return self.grid.weights
+
+    def key(self, configuration: Configuration) -> int | None:
+        """None for a configuration that the run did not measure."""
+        return self._keys.get(configuration)
+
+    def splits_of(self, recommender: str) -> list[int]:
+        splits = self.per_split.loc[self.per_split["recommender"] == recommender, "split"].unique().tolist()
+        if not splits:
+            raise InputError(
+                f"This run has no results for {recommender}. It has {', '.join(self.recommenders)}."
+            )
+        return splits
+
+    def require_split(self, recommender: str, split: int) -> None:
+        if split not in self.splits_of(recommender):
+            raise InputError(f"This run has no results for {recommender} on split {split}.")
+
+    def items(self, split: int) -> Items:
+        if split not in self._items:
+            self._items[split] = load_items(self.store, split)
+        return self._items[split]
+
+    @cached_property
+    def user_ids(self) -> pd.Series:
+        return self.store.frame("users").set_index("user_key")["id"]
+
+    @cached_property
+    def profiles(self) -> pd.DataFrame:
+        return self.store.frame("profiles")
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        return self.profiles[self.profiles["left_out"].isna()]
+
+    def user_key(self, user: object) -> int:
+        found = self.user_ids.index[self.user_ids == str(user).strip()]
+        if not len(found):
+            raise InputError(f"This run has no user {user}. The filters may have removed them.")
+        return int(found[0])
+
+    def user_rows(self, metrics: Sequence[str], split: int, users: Array, keys: pd.Index) -> pa.Table:
+        """The metrics of these users under these configurations, and perhaps under others."""
+        return queries.user_metrics(self.store, metrics, split, users, keys)
+
+    def require_results(self) -> None:
+        if self.means.empty:
+            failures = " ".join(f"{name} failed: {why}" for name, why in self.failures.items())
+            raise InputError(
+                f"The run {self.name} has no results{'' if self.is_complete else ' yet'}. {failures}".strip()
+            )
+
+    def labelled(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Add the columns that say when a result is not what it seems."""
+        if "recommender" in table:
+            table = table.assign(warning=table["recommender"].map(lambda name: self.warnings.get(name, "")))
+        return table.assign(**self.labels).reset_index(drop=True)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        return ({"sample": self.grid.sample} if self.grid.sample else {}) | (
+            {} if self.is_complete else {"partial": True}
+        )
+
+    def configurations(self, subset: Subset = EVERYTHING) -> pd.DataFrame:
+        """Those of a selection that have results, indexed by key."""
+        return self.in_grid(subset)[CONFIGURATION]
+
+    def in_grid(self, subset: Subset = EVERYTHING, table: pd.DataFrame | None = None) -> pd.DataFrame:
+        self.require_results()
+        subset.check(self.grid)
+        table = self.means if table is None else table
+        return subset.apply(table[table["in_grid"]]).drop(columns="in_grid")
+
+    def curves(self, subset: Subset = EVERYTHING, split: int | None = None) -> pd.DataFrame:
+        """A row per configuration: means over users, then over splits."""
+        if split is None:
+            return self.labelled(self.in_grid(subset))
+        rows = self.per_split[
+            (self.per_split["split"] == split) & (self.per_split["position"] == self.grid.list_size)
+        ]
+        return self.labelled(self.in_grid(subset, rows)[[*CONFIGURATION, *METRICS]])
+
+    def baselines(self) -> pd.DataFrame:
+        """Each recommender's uncalibrated list; a row per divergence where MRMC is each system's own."""
+        rows = self.means[is_uncalibrated(self.means)].drop(columns="in_grid")
+        return self.labelled(rows if self.grid.method.mrmc == "own" else rows.drop_duplicates("recommender"))
+
+    def replicates(self, users: str, metric: str) -> Array:
+        """Bootstrap means, (1 + replicates) × configuration keys, over `all` users or the `choosing` half."""
+        if (users, metric) not in self._replicates:
+            means = self.store.rows("replicates", "means", users=users, metric=metric)["means"]
+            self._replicates[users, metric] = flat(means).reshape(len(means), -1).T
+        return self._replicates[users, metric]
+
+    def ranking(self, subset: Subset = EVERYTHING, split: int | None = None) -> pd.DataFrame:
+        """The decision protocol; for a finished run, with its uncertainty."""
+        ranking = rank_systems(self.curves(subset, split))
+        if self.is_complete and split is None and len(ranking):
+            keys = self.in_grid(subset).groupby(SYSTEM).groups
+            systems = list(ranking[SYSTEM].itertuples(index=False, name=None))
+            accuracy, mace, mrmc = (
+                np.column_stack(
+                    [
+                        self.replicates("all", metric)[:, keys[one]].mean(axis=1, dtype=float)
+                        for one in systems
+                    ]
+                )
+                for metric in PROTOCOL_METRICS
+            )
+            ranking = ranking.join(score_uncertainty(per_map(mace + mrmc, accuracy)))
+        return self.labelled(ranking)
+
+    def split_winners(self, subset: Subset = EVERYTHING) -> pd.DataFrame:
+        rankings = [
+            rank_systems(self.curves(subset, split)).assign(split=split) for split in self.grid.split_numbers
+        ]
+        winners = pd.concat(rankings).query("rank == 1").drop_duplicates("split")
+        return self.labelled(winners[["split", *SYSTEM, "score"]])
+
+    def trials(self) -> pd.DataFrame:
+        """A row per setting that tuning tried, with its mean over the folds and whether it was chosen."""
+        folds = self.store.frame("trials").groupby(
+            ["split", "recommender", "parameters", "metric"], sort=False
+        )
+        trials = folds["value"].mean(skipna=False).reset_index()
+        used = {
+            (fit.split, fit.recommender): json.loads(fit.parameters).items() for fit in self.fits.itertuples()
+        }
+        chosen = [
+            json.loads(one.parameters).items() <= used.get((one.split, one.recommender), set())
+            for one in trials.itertuples()
+        ]
+        return trials.assign(chosen=np.array(chosen, dtype=bool))

@@ -1,0 +1,169 @@
+"""Every table that can be taken away, in batches: `lists` may have 10⁹ rows."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from calibcore.analysis.lists import checked_picks, cohort_of, in_blocks
+from calibcore.analysis.off_grid import covering
+from calibcore.analysis.results import Results
+from calibcore.calibration.reranking import picked_entries
+from calibcore.errors import InputError
+from calibcore.experiment.configuration import Configuration, Subset
+from calibcore.metrics.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, USER_METRICS
+from calibcore.ragged import Array
+from calibcore.storage.loading import blocks
+
+
+@dataclass(frozen=True)
+class Narrowing:
+    subset: Subset = field(default_factory=Subset)
+    split: int | None = None
+    user: str | None = None
+
+
+class _Tables:
+    def __init__(self, results: Results, narrowing: Narrowing) -> None:
+        self.subset, self.split = narrowing.subset, narrowing.split
+        self.results = covering(results, self.subset)
+        if self.split is not None and self.split not in results.grid.split_numbers:
+            raise InputError(f"This run has no split {self.split}. It has 1 to {results.grid.splits}.")
+        self.user = None if narrowing.user is None else results.user_key(narrowing.user)
+
+    def _of_split(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table if self.split is None else table[table["split"] == self.split]
+
+    def ranking(self) -> pd.DataFrame:
+        return self.results.ranking(self.subset, self.split)
+
+    def curves(self) -> pd.DataFrame:
+        return self.results.curves(self.subset, self.split)
+
+    def baselines(self) -> pd.DataFrame:
+        if self.split is not None:
+            raise InputError("The table baselines is a mean over splits, and cannot be narrowed to one.")
+        return Subset(self.subset.recommender).apply(self.results.baselines())
+
+    def positions(self) -> pd.DataFrame:
+        rows = self.results.in_grid(self.subset, self._of_split(self.results.per_split))
+        return self.results.labelled(rows[[*CONFIGURATION, "split", "position", *METRICS]])
+
+    def genres(self) -> pd.DataFrame:
+        shares = self._of_split(self.results.class_means).rename(columns={"class": "genre"})
+        rows = self.results.configurations(self.subset).reset_index().merge(shares)
+        return self.results.labelled(rows.drop(columns="configuration_key"))
+
+    def fits(self) -> pd.DataFrame:
+        return self.subset.apply(self._of_split(self.results.fits)).assign(**self.results.labels)
+
+    def trials(self) -> pd.DataFrame:
+        return self.subset.apply(self._of_split(self.results.trials())).assign(**self.results.labels)
+
+    def profiles(self) -> pd.DataFrame:
+        rows = self._of_split(self.results.profiles)
+        rows = rows if self.user is None else rows[rows["user_key"] == self.user]
+        return self.results.labelled(
+            rows.assign(user_key=rows["user_key"].map(self.results.user_ids)).rename(
+                columns={"user_key": "user"}
+            )
+        )
+
+    def _groups(self) -> Iterator[tuple[int, str, pd.DataFrame]]:
+        chosen = self.results.configurations(self.subset)
+        if chosen.empty:
+            raise InputError("No configuration of this selection has results.")
+        for name, configurations in chosen.groupby("recommender", sort=False):
+            for split in self.results.splits_of(name):
+                if self.split in (None, split):
+                    yield split, name, configurations
+
+    def _batch(
+        self, names: pd.DataFrame, rows: Array, split: int, users: Array, **columns: object
+    ) -> pa.Table:
+        ids = self.results.user_ids
+        batch = {name: pa.array(names[name]).take(rows) for name in names}
+        batch |= {
+            "split": np.full(len(rows), split),
+            "user": pa.array(ids).take(ids.index.get_indexer(users)),
+        }
+        return pa.table(
+            batch | columns | {name: np.full(len(rows), label) for name, label in self.results.labels.items()}
+        )
+
+    def _item_ids(self) -> pa.ChunkedArray:
+        return self.results.store.rows("items", "id")["id"]
+
+    def users(self) -> Iterator[pa.Table]:
+        measured, order = self.results.measured, list(dict.fromkeys([*PROTOCOL_METRICS, *USER_METRICS]))
+        for split, _, configurations in self._groups():
+            users = (
+                measured.loc[measured["split"] == split, "user_key"].to_numpy()
+                if self.user is None
+                else np.array([self.user])
+            )
+            for block in blocks(len(users), self.results.grid):
+                rows = self.results.user_rows(order, split, users[block], configurations.index)
+                places = configurations.index.get_indexer(rows["configuration_key"].to_numpy())
+                rows = rows.filter(places >= 0)
+                metrics = {name: rows[name] for name in order}
+                yield self._batch(
+                    configurations, places[places >= 0], split, rows["user_key"].to_numpy(), **metrics
+                )
+
+    def lists(self) -> Iterator[pa.Table]:
+        item_ids = self._item_ids()
+        for split, name, configurations in self._groups():
+            wanted = [Configuration(*row) for row in configurations.itertuples(index=False)]
+            for cohort in in_blocks(self.results, cohort_of(self.results, split, name, self.user)):
+                problem, picks = checked_picks(self.results, split, cohort, wanted)
+                (users, places, positions), entries = picked_entries(problem, picks)
+                items = item_ids.take(problem.item[entries])
+                yield self._batch(
+                    configurations, places, split, cohort.users[users], position=positions + 1, item=items
+                )
+
+    def candidates(self) -> Iterator[pa.Table]:
+        item_ids = self._item_ids()
+        for split, name, configurations in self._groups():
+            for cohort in in_blocks(self.results, cohort_of(self.results, split, name, self.user)):
+                offered, users = cohort.candidates, cohort.users[cohort.candidates.rows]
+                columns = {"item": item_ids.take(offered.index), "score": offered.value}
+                yield self._batch(
+                    configurations[["recommender"]], np.zeros_like(users), split, users, **columns
+                )
+
+
+SUMMARIES = ("ranking", "curves", "baselines", "positions", "genres", "fits", "trials")
+PER_USER = ("users", "lists", "profiles", "candidates")
+
+
+def batches(results: Results, table: str, narrowing: Narrowing) -> Iterator[pa.Table]:
+    """At least one batch. Mistakes are raised here, before the first."""
+    if table not in (*SUMMARIES, *PER_USER):
+        raise InputError(f"There is no table {table}. Choose from {', '.join((*SUMMARIES, *PER_USER))}.")
+    if narrowing.user is not None and table in SUMMARIES:
+        raise InputError(f"The table {table} has no row per user, so it cannot be narrowed to one.")
+    make: Callable[[], pd.DataFrame | Iterator[pa.Table]] = getattr(_Tables(results, narrowing), table)
+    made = make()
+    if isinstance(made, pd.DataFrame):
+        return iter([pa.Table.from_pandas(made, preserve_index=False)])
+    if (first := next(made, None)) is None:
+        raise InputError("This selection has no results yet.")
+    return itertools.chain([first], made)
+
+
+def expected_rows(results: Results, table: str, narrowing: Narrowing) -> int:
+    """About how many rows a per-user table has; 0 for a summary."""
+    grid, chosen = results.grid, results.configurations(narrowing.subset)
+    per_user = {
+        "profiles": 1,
+        "users": len(chosen),
+        "lists": len(chosen) * grid.list_size,
+        "candidates": chosen["recommender"].nunique() * grid.depth,
+    }
+    users = len(grid.split_numbers) if narrowing.user else len(results.measured)
+    return per_user.get(table, 0) * users // (len(grid.split_numbers) if narrowing.split else 1)

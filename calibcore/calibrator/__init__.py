@@ -1,0 +1,1 @@
+"""The re-ranker to deploy, and its file. It needs no workspace."""

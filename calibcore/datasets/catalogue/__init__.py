@@ -1,0 +1,1 @@
+"""The public datasets that calibcore knows by name, and their publishers' files."""

@@ -1,0 +1,32 @@
+"""Compiling the kernels on a toy, so that the wait is a stage of its own."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from calibcore.analysis.evaluation import evaluate
+from calibcore.calibration.divergences import Divergence
+from calibcore.calibration.items import Items
+from calibcore.datasets.model import equal_shares
+from calibcore.experiment.grid import Grid
+from calibcore.ragged import Ragged
+from calibcore.recommenders.candidates import Recipe, find_candidates
+from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.storage.loading import Cohort
+
+_TOY = Ragged.from_lengths([2, 2, 2], np.array([0, 1, 1, 2, 0, 2]), np.array([5.0, 4.0, 3.0, 1.0, 5.0, 2.0]))
+
+
+def compile_recommenders(algorithms: Sequence[str]) -> None:
+    """Later runs find the code on disk."""
+    for algorithm in map(ALGORITHMS.__getitem__, algorithms):
+        recipe = Recipe(
+            partial(algorithm.fit, **algorithm.defaults), algorithm.predicts_ratings, 0, 1, True, True
+        )
+        find_candidates(recipe, _TOY, np.arange(3), _TOY, 1)
+
+
+def compile_reranking(grid: Grid, divergences: Mapping[str, Divergence]) -> None:
+    items = Items(("a", "b", "c"), equal_shares(_TOY), 0.0, np.zeros(3))
+    evaluate(Cohort(np.arange(3), _TOY, _TOY, _TOY, items), grid, grid.calibrations, divergences)

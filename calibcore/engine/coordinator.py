@@ -1,0 +1,237 @@
+"""Carrying a run from wherever it stands to its end. Only this process writes; any step may be its last."""
+
+import errno
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from calibcore.analysis.evaluation import divergences_of
+from calibcore.analysis.results import Results
+from calibcore.engine.compiling import compile_recommenders, compile_reranking
+from calibcore.engine.completeness import discard_fit, discard_unusable
+from calibcore.engine.executors import open_executor
+from calibcore.engine.launch import is_run_of
+from calibcore.engine.scheduler import Unit, run_units
+from calibcore.engine.stages.fit import Fitting, count_trials
+from calibcore.engine.stages.rerank import Measuring
+from calibcore.engine.stages.seal import finish, require_complete
+from calibcore.engine.stages.split import write_description, write_histories, write_split
+from calibcore.engine.stages.yardstick import yardstick_units
+from calibcore.errors import PARTS_KEPT, InputError, RunError
+from calibcore.experiment.grid import FROM_PYTHON
+from calibcore.planning.plan import Plan, check_models, plan_as_set
+from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.storage import progress
+from calibcore.storage.folder import RunFolder
+from calibcore.storage.loading import load_cohort, load_items, load_split
+from calibcore.storage.progress import Progress, Tracker
+from calibcore.storage.reuse import Earlier
+from calibcore.storage.store import Store, part_name
+
+_COMPILING_SECONDS = 0.5
+_TELLS_THE_PACE = 20  # seconds; a shorter run is mostly start-up
+
+
+class CancelledError(RunError):
+    pass
+
+
+def execute(
+    folder: RunFolder,
+    *,
+    plan: Plan | None = None,
+    models: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    on_progress: Callable[[Progress], None] = lambda _: None,
+) -> None:
+    """Run or resume. Why it stopped, if it does, is noted in the folder as well as raised."""
+
+    def report(now: Progress) -> None:
+        if folder.is_cancelled:
+            raise CancelledError(f"The run was cancelled. {PARTS_KEPT}")
+        folder.note(progress=now)
+        on_progress(now)
+
+    with folder.locked():
+        store, is_new = Store(folder.path), not (folder.path / "parts").exists()
+        if store.is_sealed:
+            store.drop_parts()
+            if models:
+                _Coordinator(folder, store, plan, models).require_same_models(workers, scheduler)
+            return
+        try:
+            folder.reserve_room()
+            report(Progress())
+            if not is_new:
+                discard_unusable(store, folder.grid)
+            seconds = _Coordinator(folder, store, plan, models or {}).run(workers, scheduler, report)
+        except (KeyboardInterrupt, CancelledError):
+            folder.note_stop("cancelled")
+            raise
+        except Exception as error:
+            if str(error) == "Query interrupted":  # how DuckDB passes on a Ctrl-C
+                folder.note_stop("cancelled")
+                raise KeyboardInterrupt from None
+            explained = _explained(error)
+            folder.note_stop("failed", str(explained))
+            raise explained from (None if explained is error else error)
+        if is_new and not (scheduler or models) and seconds > _TELLS_THE_PACE and folder.manifest.seconds:
+            folder.note(pace=seconds / folder.manifest.seconds)
+
+
+def _explained(error: Exception) -> Exception:
+    if isinstance(error, InputError | RunError):
+        return error
+    is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
+    if is_full or any(
+        words in str(error) for words in ("No space left", "not enough space", "File too large")
+    ):
+        return RunError(f"The disk is full. Free some space. {PARTS_KEPT}")
+    if isinstance(error, MemoryError | BrokenExecutor) or type(error).__name__ == "KilledWorker":
+        return RunError(
+            "A worker ran out of memory or was killed. Close other programs, or use fewer workers. "
+            + PARTS_KEPT
+        )
+    return RunError(f"The run failed with {type(error).__name__}: {error}. {PARTS_KEPT}")
+
+
+class _Coordinator:
+    def __init__(self, folder: RunFolder, store: Store, plan: Plan | None, models: Mapping[str, Any]) -> None:
+        self.folder, self.store, self.plan, self.models = folder, store, plan, models
+        self.grid, self.work = folder.grid, folder.manifest.estimated_work
+        self.earlier = Earlier()
+        check_models(self.grid, models)
+
+    def run(self, workers: int | None, scheduler: str | None, report: Callable[[Progress], None]) -> float:
+        """Returns the seconds that it took, compiling aside."""
+        n_splits, work = len(self.grid.split_numbers), self.work
+        seconds = {
+            progress.COMPILING: 2 * _COMPILING_SECONDS,
+            progress.SPLITTING: n_splits * work.splitting,
+            progress.TUNING: n_splits * sum(work.trials.values()),
+            progress.FITTING: n_splits * sum(work.fits.values()),
+            progress.RERANKING: n_splits * len(work.fits) * work.reranking,
+            progress.FINISHING: work.finishing,
+        }
+        with open_executor(workers, scheduler) as (executor, capacity):
+            self.tracker = Tracker(seconds, capacity(), report)
+            run_units(self._units(executor), executor, capacity, self.tracker)
+            require_complete(self.store, self.grid)
+            run_units(yardstick_units(Results(self.folder)), executor, capacity, self.tracker)
+        finish(
+            self.folder,
+            self.store,
+            lambda share: self.tracker.add(progress.FINISHING, share * work.finishing),
+        )
+        return self.tracker.elapsed
+
+    def require_same_models(self, workers: int | None, scheduler: str | None) -> None:
+        with open_executor(workers, scheduler) as (executor, _):
+            if changed := self._changed_models(executor):
+                raise InputError(
+                    f"A run called {self.folder.name} exists with other settings: {changed[0]} returned "
+                    "other scores then, so the model has changed or is not seeded. A run is never "
+                    "overwritten. Choose another name, or open that one with calibcore.open_run."
+                )
+
+    def _changed_models(self, executor: Executor) -> list[str]:
+        """The models from Python that no longer return what the run holds of them."""
+        if not self.models:
+            return []
+        first_splits = self.store.frame("fits").groupby("recommender")["split"].min()
+        return [
+            one.name
+            for one in self.grid.entries
+            if one.algorithm == FROM_PYTHON
+            and one.name in first_splits
+            and not self._fitting(int(first_splits[one.name])).gives_stored_candidates(one, executor.submit)
+        ]
+
+    def _fitting(self, number: int) -> Fitting:
+        return Fitting.of(self.store, self.folder.manifest, number, self.models)
+
+    def _compiling_units(self) -> Iterator[Unit]:
+        grid, algorithms = self.grid, {one.algorithm for one in self.grid.entries}
+        for work in (
+            partial(compile_recommenders, [name for name in ALGORITHMS if name in algorithms]),
+            partial(compile_reranking, grid, divergences_of(grid.calibrations)),
+        ):
+            yield Unit(progress.COMPILING, _COMPILING_SECONDS, work)
+
+    def _units(self, executor: Executor) -> Iterator[Unit]:
+        yield from self._compiling_units()
+        self._prepare()
+        for name in self._changed_models(executor):
+            for number in self.grid.split_numbers:
+                discard_fit(self.store, part_name(number, self.grid.names.index(name)))
+        for number in self.grid.split_numbers:
+            yield from self._units_of_split(number)
+
+    def _prepare(self) -> None:
+        """Store all that is needed of the dataset."""
+        if not self.store.has("meta", "description"):
+            write_description(self.store, self._planned(), self.folder.name)
+        for number in self.grid.split_numbers:
+            is_stored = self.store.has("splits", part_name(number))
+            if not is_stored:
+                self._prepare_split(self._planned(), number)
+            self.tracker.add(progress.SPLITTING, self.work.splitting, skipped=is_stored)
+        self.plan = None
+
+    def _planned(self) -> Plan:
+        if self.plan is None:
+            self.plan = plan_as_set(self.grid, self.models)
+            if not is_run_of(self.folder, self.plan):
+                raise InputError(
+                    "The dataset or a file of candidates has changed since the run began. Start a new run."
+                )
+        return self.plan
+
+    def _prepare_split(self, plan: Plan, number: int) -> None:
+        store = self.store
+        self.tracker.tick()
+        # Stored histories do not say how many test rows were dropped, and the results must.
+        is_stored = not plan.may_drop_test_rows and (
+            store.has("histories", part_name(number))
+            or self.earlier.copy_histories(plan.split_key(number), store, number)
+        )
+        if is_stored:
+            split = load_split(store, number)
+        else:
+            split = plan.split(number)
+            self.tracker.tick()
+            write_histories(store, split)
+        self.tracker.tick()
+        write_split(store, plan, split)
+
+    def _units_of_split(self, number: int) -> Iterator[Unit]:
+        store, grid, work = self.store, self.grid, self.work
+        fitting, items = self._fitting(number), load_items(store, number)
+        catalogue = np.flatnonzero(fitting.split.item_counts)
+
+        def measuring(name: str, part: str) -> Iterator[Unit]:
+            if store.has("position_means", part) or not store.has("candidates", part):
+                self.tracker.add(progress.RERANKING, work.reranking, skipped=True)
+            else:
+                cohort = load_cohort(store, grid, number, name, items)
+                yield from Measuring(store, grid, number, name, cohort, catalogue).units(
+                    work.reranking, self.tracker
+                )
+
+        keys = dict(enumerate(self.folder.manifest.candidates_keys, start=1)).get(number, {})
+        longest_first = sorted(grid.entries, key=lambda one: -work.fits[one.name])  # which ends soonest
+        for one in longest_first:
+            name, part = one.name, part_name(number, grid.names.index(one.name))
+            if store.has("fits", part) or self.earlier.copy_candidates(
+                keys.get(name), store, part, name, count_trials(grid, one)
+            ):
+                self.tracker.add(progress.FITTING, work.fits[name], skipped=True)
+                if work.trials[name]:
+                    self.tracker.add(progress.TUNING, work.trials[name], skipped=True)
+                yield from measuring(name, part)
+            else:
+                yield from fitting.units(one, self.tracker, partial(measuring, name, part))

@@ -1,0 +1,115 @@
+"""Making a run from a plan or from someone's file, and starting one that outlives its caller."""
+
+import filecmp
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from filelock import FileLock
+
+from calibcore import workspace
+from calibcore.calibration.divergences import BUILT_IN
+from calibcore.engine.executors import local_workers
+from calibcore.errors import InputError
+from calibcore.experiment.grid import FROM_PYTHON, Grid
+from calibcore.planning.estimates import Estimate, estimate
+from calibcore.planning.own_candidates import check_offers
+from calibcore.planning.plan import Plan
+from calibcore.storage import format_1
+from calibcore.storage.folder import RunFolder, all_folders, named, new_folder, unused_name
+from calibcore.storage.store import read_shared_file
+
+
+def assess(plan: Plan, workers: int | None = None, scheduler: str | None = None) -> Estimate:
+    """Estimate a plan, and refuse one that may leak test rows or cannot fit."""
+    check_offers(plan)
+    return checked_estimate(plan, workers, scheduler)
+
+
+def checked_estimate(plan: Plan, workers: int | None = None, scheduler: str | None = None) -> Estimate:
+    expected = estimate(plan, local_workers(workers))
+    expected.check_fits(is_local=not scheduler)
+    return expected
+
+
+def is_run_of(folder: RunFolder, plan: Plan) -> bool:
+    """Whether the run has this plan's settings and data. Models from Python are compared when it is run."""
+    manifest, grid = folder.manifest, plan.grid
+    if manifest.format > 1:
+        return manifest.identity == plan.keys.identity
+    if folder.grid.essence != grid.essence:
+        return False
+    has_own_code = any(one.algorithm == FROM_PYTHON for one in grid.entries) or not (
+        {one.name for one in BUILT_IN}.issuperset(grid.divergences)
+    )
+    if has_own_code or not manifest.identity:
+        return manifest.split_keys == [plan.rows_key(number) for number in grid.split_numbers]
+    fingerprint = plan.dataset.info.fingerprint
+    return manifest.identity == format_1.identity(grid.essence, fingerprint, plan.offer_digests)
+
+
+def same_run(name: str, plan: Plan) -> RunFolder | None:
+    """The run of that name, if there is one: it must be of this very plan."""
+    folder = named(name)
+    if folder and not is_run_of(folder, plan):
+        raise InputError(
+            f"A run called {name} exists with other settings or data{_differences(folder.grid, plan.grid)}, "
+            "and a run is never overwritten. Choose another name; or open, resume or remove that one."
+        )
+    return folder
+
+
+def _differences(stored: Grid, wanted: Grid) -> str:
+    theirs, ours = ({**grid.essence, **dict(grid.method), "method": None} for grid in (stored, wanted))
+    names = [name for name in ours if theirs[name] != ours[name]]
+    return f" (it differs in {', '.join(names)})" if names else ""
+
+
+def create_run(name: str, plan: Plan, expected: Estimate) -> RunFolder:
+    return new_folder(
+        name,
+        grid=plan.grid,
+        feedback=plan.dataset.info.feedback,
+        work=expected.work,
+        seconds=expected.seconds / expected.pace,
+        **plan.keys.model_dump(),
+    )
+
+
+def start_detached(name: str, plan: Plan) -> RunFolder:
+    """Doing this twice at once, as a double click does, starts one run."""
+    with FileLock(workspace.folder("runs") / "starting.lock"):
+        folder = same_run(name, plan) or create_run(name, plan, assess(plan))
+        launch(folder)
+    return folder
+
+
+def launch(folder: RunFolder) -> None:
+    """Start or resume in a detached process, unless the run is under way or finished."""
+    if folder.status().state in ("running", "finished"):
+        return
+    folder.expect_start()
+    if sys.platform == "win32":
+        detached = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    else:
+        detached = {"start_new_session": True}
+    with (folder.path / "log.txt").open("ab") as log:
+        command = [sys.executable, "-m", "calibcore.engine.detached", str(folder.path)]
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **detached)  # type: ignore[call-overload]
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would linger as a zombie
+
+
+def add_run_file(path: Path, name: str | None = None) -> RunFolder:
+    """Copy someone's `.duckdb` file into the workspace. One that is there already is not copied again."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    with FileLock(workspace.folder("runs") / "starting.lock"):
+        for folder in reversed(all_folders()):
+            is_wanted = name is None or name.strip() == folder.name
+            if is_wanted and folder.file.exists() and filecmp.cmp(path, folder.file, shallow=False):
+                return folder
+        stored_name, grid = read_shared_file(path)
+        return new_folder(
+            name or unused_name(stored_name if path.stem == "run" else path.stem), path, grid=grid
+        )

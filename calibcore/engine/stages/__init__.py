@@ -1,0 +1,1 @@
+"""The stages of a run: split, fit, rerank, yardstick and seal."""

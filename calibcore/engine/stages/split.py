@@ -1,0 +1,206 @@
+"""The first stage: all that later stages need goes into the store, so they never need the dataset."""
+
+import importlib.metadata
+import platform
+from dataclasses import asdict, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from calibcore.calibration.distributions import distributions
+from calibcore.calibration.items import (
+    POPULARITY_CLASSES,
+    Items,
+    classes_in_use,
+    item_biases,
+    popularity_classes,
+)
+from calibcore.calibration.weights import PERSONAL_WEIGHTS
+from calibcore.datasets.splitting import Split
+from calibcore.engine.stages.facts import facts_of
+from calibcore.errors import InputError
+from calibcore.experiment.grid import Grid
+from calibcore.planning.own_candidates import match_offer
+from calibcore.planning.plan import Plan
+from calibcore.ragged import Array, Ragged
+from calibcore.recommenders.candidates import Fit, rating_range, tie_warning, weightless_share
+from calibcore.stats.traits import traits
+from calibcore.storage.facts import facts_name
+from calibcore.storage.loading import profiles_of
+from calibcore.storage.schema import FORMAT
+from calibcore.storage.store import Store, lists, part_name
+
+NOT_SAMPLED, NO_TEST = "not in the sample", "no test item"
+_NOTABLE_SHARE = 0.05
+_PACKAGES = ("calibcore", "numpy", "scipy", "numba", "pandas", "duckdb", "implicit")
+
+
+def write_description(store: Store, plan: Plan, name: str) -> None:
+    """The tables that all splits share; `meta` comes last and marks them whole."""
+    dataset, grid, users = plan.dataset, plan.grid, plan.users
+    store.write("users", "all", user_key=users, id=dataset.user_ids[users])
+    attributes = (
+        dataset.user_attributes.iloc[users].set_axis(users).melt(ignore_index=False).query("value != ''")
+    )
+    store.write(
+        "user_attributes",
+        "all",
+        user_key=attributes.index,
+        name=attributes["variable"].tolist(),
+        value=attributes["value"].tolist(),
+    )
+    unknown = plan.item_ids[len(dataset.item_ids) :]
+    starts = np.pad(dataset.item_classes.start, (0, len(unknown)), mode="edge")
+    genres = lists(starts, pa.array(dataset.class_names).take(dataset.item_classes.index))
+    store.write(
+        "items",
+        "all",
+        item_key=np.arange(len(genres)),
+        id=plan.item_ids,
+        title=dataset.titles.append(unknown),
+        genres=genres,
+    )
+    rows = pd.DataFrame(grid.names, columns=["recommender"]).merge(
+        pd.DataFrame(grid.calibrations), how="cross"
+    )
+    in_grid = rows["tradeoff"].isin(grid.tradeoffs) & rows["weight"].isin(grid.weights)
+    store.write("configurations", "all", configuration_key=rows.index, in_grid=in_grid, **rows)
+    store.write_meta(
+        "description",
+        format=FORMAT,
+        name=name,
+        grid=grid.without_paths().model_dump(mode="json"),
+        dataset=asdict(dataset.info),
+        steps=[asdict(step) for step in plan.steps],
+        **plan.keys.model_dump(),
+        versions={"python": platform.python_version()}
+        | {one: importlib.metadata.version(one) for one in _PACKAGES},
+    )
+
+
+def write_histories(store: Store, split: Split) -> None:
+    train, test, disliked = (table.take(split.users) for table in (split.train, split.test, split.disliked))
+    no_times = lists(np.zeros_like(train.start), np.empty(0))
+    store.write(
+        "histories",
+        part_name(split.number),
+        split=split.number,
+        user_key=split.users,
+        train_items=lists(train.start, train.index),
+        train_ratings=lists(train.start, train.value),
+        train_times=no_times if split.train_time is None else lists(train.start, split.train_time),
+        test_items=lists(test.start, test.index),
+        test_ratings=lists(test.start, test.value),
+        disliked_items=lists(disliked.start, disliked.index),
+    )
+
+
+def write_fit(
+    store: Store,
+    grid: Grid,
+    split: int,
+    name: str,
+    users: Array,
+    fit: Fit,
+    parameters: str = "{}",
+    note: str = "",
+) -> None:
+    """`fits` comes last and marks the candidates whole."""
+    part, candidates = part_name(split, grid.names.index(name)), fit.candidates
+    warnings = [fit.warning]
+    if candidates is not None:
+        if (
+            grid.rules.weighs_raw_scores
+            and (share := weightless_share(candidates, grid.list_size)) > _NOTABLE_SHARE
+        ):
+            warnings.append(f"{share:.0%} of top scores are not positive, so MACE and MRMC leave them out")
+        items, scores = lists(candidates.start, candidates.index), lists(candidates.start, candidates.value)
+        store.write(
+            "candidates", part, split=split, recommender=name, user_key=users, items=items, scores=scores
+        )
+    warning = "; ".join(filter(None, warnings))
+    columns = {"parameters": parameters, "failed": candidates is None, "warning": warning, "note": note}
+    store.write("fits", part, split=split, recommender=name, **columns)
+
+
+def write_split(store: Store, plan: Plan, split: Split) -> None:
+    """Items, profiles and candidates from files; `splits` comes last and marks them whole."""
+    grid, part, users = plan.grid, part_name(split.number), split.users
+    if not len(split.train.index):
+        raise InputError("No user has a row left to train on. Each needs at least two rows: one is the test.")
+    items = _items(plan, split).with_unknown(len(plan.item_ids) - len(plan.dataset.item_ids))
+    classes = lists(items.classes.start, items.classes.index)
+    store.write(
+        "split_items",
+        part,
+        split=split.number,
+        item_key=np.arange(len(plan.item_ids)),
+        classes=classes,
+        bias=items.bias,
+    )
+
+    profiles = profiles_of(split.train, split.train_time, items, grid).take(users)
+    reasons = {
+        NOT_SAMPLED: ~np.isin(users, plan.sampled),
+        NO_TEST: split.test.lengths[users] == 0,
+        "no history": profiles.lengths == 0,
+        "no liked item with a class": profiles.row_sums(profiles.value) <= 0,
+    }
+    barred, notes = split.barred(plan.holdout.barring), []
+    if len(plan.offers) < len(grid.entries):
+        n_allowed = np.count_nonzero(split.item_counts) - barred.row_sums(split.item_counts[barred.index] > 0)
+        reasons["no item left to recommend"] = n_allowed[users] == 0
+    for name in plan.offers:
+        matched = match_offer(name, plan, split, barred)
+        candidates = matched.candidates.take(users)
+        reasons[f"no candidates from {name}"] = candidates.lengths == 0
+        write_fit(
+            store,
+            grid,
+            split.number,
+            name,
+            users,
+            Fit(candidates, tie_warning(candidates, grid.list_size)),
+            note=matched.note,
+        )
+        notes.append(f" {name}: {matched.note}")
+    left_out = pd.Series(np.select(list(reasons.values()), list(reasons), "")).replace("", None)
+    if left_out.notna().all():
+        counts = ", ".join(f"{count:,} ({reason})" for reason, count in left_out.value_counts().items())
+        raise InputError(f"No user can be measured: {counts}.{''.join(notes)}")
+
+    columns = {name: values[users] for name, values in traits(split.train).items()}
+    columns |= _personal_weights(profiles, items, grid.rules.per_class)
+    store.write("profiles", part, split=split.number, user_key=users, left_out=left_out, **columns)
+    store.write_meta(f"split-{part}", **{facts_name(split.number): asdict(facts_of(plan, split, items))})
+    low, high = rating_range(split.train.value)
+    store.write(
+        "splits",
+        part,
+        split=split.number,
+        class_names=[list(items.class_names)],
+        mean_rating=items.mean,
+        lowest_rating=low,
+        highest_rating=high,
+    )
+
+
+def _items(plan: Plan, split: Split) -> Items:
+    """Of the dataset's own items."""
+    split = replace(split, n_items=len(plan.dataset.item_ids))
+    biases = item_biases(split.train, split.n_items, plan.grid.method.bias_ratings == "scaled")
+    if plan.grid.calibrate_on == "popularity":
+        return Items(POPULARITY_CLASSES, popularity_classes(split.item_counts), *biases)
+    is_used = (split.item_counts + np.bincount(split.test.index, minlength=split.n_items)) > 0
+    return Items(*classes_in_use(plan.dataset.class_names, plan.dataset.item_classes, is_used), *biases)
+
+
+def _personal_weights(profiles: Ragged, items: Items, per_class: bool) -> dict[str, Array]:
+    blocks = np.array_split(np.arange(len(profiles)), len(profiles) // 4096 + 1)
+    targets = (
+        distributions(profiles.take(block), items.classes, len(items.class_names), per_class)
+        for block in blocks
+    )
+    weights = np.hstack([[weight(target) for weight in PERSONAL_WEIGHTS.values()] for target in targets])
+    return dict(zip((name.lower() for name in PERSONAL_WEIGHTS), weights, strict=True))

@@ -1,1 +1,0 @@
-"""Metrics, the decision protocol, its uncertainty, and groups of users."""

@@ -1,0 +1,90 @@
+"""Naming one configuration of a grid, or a part of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, Self
+
+import pandas as pd
+from pandas.api.types import is_list_like
+
+from calibcore.calibration.divergences import DIVERGENCES
+from calibcore.calibration.reranking import TRADEOFFS, Calibration
+from calibcore.calibration.weights import weight_name
+from calibcore.errors import InputError
+from calibcore.experiment.grid import Grid, uncalibrated
+from calibcore.metrics.names import CONFIGURATION, SYSTEM
+
+
+def _spelled(field: str, value: Any) -> str:
+    if field == "weight":
+        try:
+            return weight_name(value)
+        except ValueError as error:
+            raise InputError(f"{str(error).capitalize()}.") from None
+    is_code = field == "tradeoff" or (field == "divergence" and str(value).upper() in DIVERGENCES)
+    return str(value).upper() if is_code else str(value)
+
+
+class Configuration(NamedTuple):
+    recommender: str
+    tradeoff: str
+    divergence: str
+    weight: str
+
+    @classmethod
+    def of(cls, given: Sequence[Any]) -> Self:
+        if not is_list_like(given) or len(given) != len(cls._fields):
+            raise InputError("A configuration is a recommender, a trade-off, a divergence and a weight.")
+        configuration = cls(*map(_spelled, cls._fields, given))
+        if configuration.tradeoff not in TRADEOFFS:
+            raise InputError(
+                f"There is no trade-off {configuration.tradeoff}. Choose from {', '.join(TRADEOFFS)}."
+            )
+        return configuration
+
+    @property
+    def calibration(self) -> Calibration:
+        return Calibration(*self[1:])
+
+    @property
+    def uncalibrated(self) -> "Configuration":
+        return Configuration(self.recommender, *uncalibrated(self.divergence))
+
+
+@dataclass(frozen=True)
+class Subset:
+    """A part of a grid. An empty field allows every value."""
+
+    recommender: tuple[str, ...] = ()
+    tradeoff: tuple[str, ...] = ()
+    divergence: tuple[str, ...] = ()
+    weight: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, **wanted: Any) -> Self:
+        """Each field is one value, several, or None."""
+        if unknown := set(wanted) - set(CONFIGURATION):
+            raise InputError(f"A grid is narrowed by {', '.join(CONFIGURATION)}, not by {unknown.pop()}.")
+        listed = {
+            name: one if is_list_like(one) else [one] for name, one in wanted.items() if one is not None
+        }
+        return cls(**{name: tuple(_spelled(name, one) for one in values) for name, values in listed.items()})
+
+    def check(self, grid: Grid) -> None:
+        """Any λ will do, as lists can be recomputed at it."""
+        for name, known in zip(SYSTEM, (grid.names, grid.tradeoffs, grid.divergences), strict=True):
+            if missing := [value for value in getattr(self, name) if value not in known]:
+                raise InputError(f"This run has no {name} {missing[0]}. It has {', '.join(known)}.")
+
+    def apply(self, table: pd.DataFrame) -> pd.DataFrame:
+        for field in fields(self):
+            if getattr(self, field.name) and field.name in table:
+                table = table[table[field.name].isin(getattr(self, field.name))]
+        return table
+
+
+EVERYTHING = Subset()
+
+
+def is_uncalibrated(table: pd.DataFrame) -> pd.Series:
+    return (table["tradeoff"] == "LIN") & (table["weight"] == "0.0")

@@ -1,0 +1,24 @@
+"""Ready-made grids. A TOML file here is offered by name; its first line is its title."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from calibcore.experiment.grid import Grid
+from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
+
+STUDIES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+EXAMPLE = Grid.of({"recommenders": [*DEFAULT_RECOMMENDERS["standard"], "ease"]})
+
+
+def study_title(name: str) -> str:
+    return STUDIES[name].read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
+
+
+def grid_of(source: Grid | Path | str | None, settings: Mapping[str, Any]) -> Grid:
+    """A grid, a study by its name, a TOML file or the defaults; changed by the settings that are not None."""
+    if isinstance(source, Path | str):
+        source = Grid.from_toml(STUDIES.get(str(source), source))
+    return (source or Grid()).changed(
+        **{name: value for name, value in settings.items() if value is not None}
+    )

@@ -1,0 +1,1 @@
+"""How accurate and how well calibrated a list is."""

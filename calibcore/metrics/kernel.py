@@ -1,0 +1,266 @@
+"""The metrics kernel. A user's lists form a tree of prefixes, and each prefix is measured once."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from calibcore.calibration.divergences import DIVERGENCES, Divergence
+from calibcore.calibration.greedy import NO_PICK, Problem
+from calibcore.compiled import LANES, call, inner, kernel, padded, ratio
+from calibcore.metrics.names import LIST_METRICS
+from calibcore.ragged import Array, Ragged, packed
+
+_MAP, _NDCG, _RECALL, _MACE, _MRMC, _MISCALIBRATION, _PRECISION, _MRR = range(len(LIST_METRICS))
+_HITS, _PRECISIONS, _GAIN, _RECIPROCAL_RANK, _ERRORS, _DIVERGENCES = range(6)
+NEVER_LISTED = 255
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A block of users' lists. The last axis of the first two follows `LIST_METRICS`."""
+
+    per_user: Array  # users × calibrations × metrics, of the whole list
+    position_sums: Array  # calibrations × positions × metrics
+    class_sums: Array  # calibrations × classes, of q
+    first_listed: Array  # calibrations × items: the best position (from 0) that the item reached
+
+
+class _Tree(NamedTuple):
+    """A node for each distinct prefix. Parents come before their children; node 0 is the empty list."""
+
+    parent: Array
+    pick: Array
+    depth: Array
+    child: Array
+    sibling: Array
+    path: Array  # calibrations × positions: the node reached
+
+
+class _Classes(NamedTuple):
+    """Distributions over the classes that some list holds, flat, with a padded row for each node."""
+
+    column: Array  # of each class, or −1
+    listed: Array  # the class in each column
+    target: Array
+    part: Array
+    whole: Array
+    q: Array
+    term: Array
+
+
+def measure(
+    problem: Problem,
+    picks: Array,
+    test: Ragged,
+    judge: Divergence,
+    average_precision: bool,
+    all_classes: bool,
+) -> Measured:
+    """`judge` is MRMC's divergence; the flags choose between the two MAPs and the two MACEs."""
+    addresses = judge.addresses, DIVERGENCES["KL"].addresses
+    picks = packed(picks, np.int16)
+    return Measured(
+        *_measure(problem, picks, test.start, test.index, addresses, average_precision, all_classes)
+    )
+
+
+@kernel
+def _measure(
+    problem: Problem,
+    picks: Array,
+    test_start: Array,
+    test_item: Array,
+    addresses: tuple[tuple[int, int], tuple[int, int]],
+    average_precision: bool,
+    all_classes: bool,
+) -> tuple[Array, Array, Array, Array]:
+    n_users, n_lists, size = picks.shape
+    n_items, n_classes = len(problem.class_start) - 1, problem.target.shape[1]
+    per_user = np.empty((n_users, n_lists, len(LIST_METRICS)))
+    position_sums = np.zeros((n_lists, size, len(LIST_METRICS)))
+    class_sums = np.zeros((n_lists, n_classes))
+    first_listed = np.full((n_lists, n_items), NEVER_LISTED, np.uint8)
+
+    most_nodes = n_lists * size + 1
+    links = np.zeros((5, most_nodes), np.int64)
+    tree = _Tree(links[0], links[1], links[2], links[3], links[4], np.zeros((n_lists, size), np.int64))
+    columns, d = np.zeros((2, n_classes), np.int64), np.empty((5, (most_nodes + 1) * padded(n_classes)))
+    classes = _Classes(columns[0], columns[1], d[0], d[1], d[2], d[3], d[4])
+    errors = np.zeros(most_nodes)
+    totals = np.zeros(most_nodes)
+    judged = np.zeros(most_nodes)
+    kl = np.zeros(most_nodes)
+    running, metrics = np.zeros((most_nodes, LANES)), np.zeros((most_nodes, len(LIST_METRICS)))
+    is_test = np.zeros(n_items, np.bool_)
+    gain, ideal = np.zeros(size + 1), np.zeros(size + 1)
+    for position in range(1, size + 1):
+        gain[position] = 1 / np.log2(position + 1)
+        ideal[position] = ideal[position - 1] + gain[position]
+
+    for user in range(n_users):
+        n_nodes = _grow(tree, picks, user)
+        n_listed = _distribute(problem, user, tree, n_nodes, classes)
+        _class_errors(classes, n_nodes, n_listed, all_classes, errors)
+        _diverge(classes, n_nodes, n_listed, addresses[0], totals, judged)
+        if addresses[0] != addresses[1]:
+            _diverge(classes, n_nodes, n_listed, addresses[1], totals, kl)
+        whole_list = kl if addresses[0] != addresses[1] else judged
+
+        n_test = test_start[user + 1] - test_start[user]
+        for at in range(test_start[user], test_start[user + 1]):
+            is_test[test_item[at]] = True
+        for node in range(1, n_nodes):
+            is_item, depth = tree.pick[node] != NO_PICK, tree.depth[node]
+            is_hit = is_item and is_test[problem.item[problem.start[user] + tree.pick[node]]]
+            for total in range(LANES):
+                running[node, total] = running[tree.parent[node], total]
+            if is_hit:
+                running[node, _HITS] += 1
+                running[node, _GAIN] += gain[depth]
+                running[node, _RECIPROCAL_RANK] = max(running[node, _RECIPROCAL_RANK], 1 / depth)
+            if is_item:
+                running[node, _PRECISIONS] += running[node, _HITS] / depth * (is_hit or not average_precision)
+                running[node, _ERRORS] += errors[node] / n_classes
+                running[node, _DIVERGENCES] += judged[node] / judged[0] if judged[0] else 0.0
+            length, reachable = min(depth, problem.start[user + 1] - problem.start[user]), min(depth, n_test)
+            metrics[node, _MAP] = ratio(
+                running[node, _PRECISIONS], reachable if average_precision else length
+            )
+            metrics[node, _NDCG] = ratio(running[node, _GAIN], ideal[reachable])
+            metrics[node, _RECALL] = ratio(running[node, _HITS], n_test)
+            metrics[node, _PRECISION] = running[node, _HITS] / depth
+            metrics[node, _MRR] = running[node, _RECIPROCAL_RANK]
+            metrics[node, _MACE] = ratio(running[node, _ERRORS], length)
+            metrics[node, _MRMC] = ratio(running[node, _DIVERGENCES], length)
+            metrics[node, _MISCALIBRATION] = whole_list[node]
+        for at in range(test_start[user], test_start[user + 1]):
+            is_test[test_item[at]] = False
+        _add_up(problem, user, tree, metrics, per_user, position_sums, first_listed)
+        _add_up_classes(tree, classes, n_listed, class_sums)
+    return per_user, position_sums, class_sums, first_listed
+
+
+@inner
+def _grow(tree: _Tree, picks: Array, user: int) -> int:
+    n_nodes, tree.child[0] = 1, 0
+    for one in range(picks.shape[1]):
+        node = 0
+        for position in range(picks.shape[2]):
+            pick, child = picks[user, one, position], tree.child[node]
+            while child and tree.pick[child] != pick:
+                child = tree.sibling[child]
+            if not child:
+                child, n_nodes = n_nodes, n_nodes + 1
+                tree.parent[child], tree.pick[child], tree.depth[child] = node, pick, position + 1
+                tree.child[child], tree.sibling[child] = 0, tree.child[node]
+                tree.child[node] = child
+            node = tree.path[one, position] = child
+    return n_nodes
+
+
+@inner
+def _distribute(problem: Problem, user: int, tree: _Tree, n_nodes: int, classes: _Classes) -> int:
+    """Fill in p and q for every node, then one more row for the classes that no list holds."""
+    first, n_listed = problem.start[user], 0
+    classes.column[:] = -1
+    for node in range(1, n_nodes):
+        if tree.pick[node] != NO_PICK:
+            item = problem.item[first + tree.pick[node]]
+            for entry in range(problem.class_start[item], problem.class_start[item + 1]):
+                classes.column[problem.class_index[entry]] = 0
+    for g in range(len(classes.column)):
+        if classes.column[g] == 0:
+            classes.column[g], classes.listed[n_listed] = n_listed, g
+            n_listed += 1
+
+    width = np.uint64(padded(n_listed))
+    for column in range(width):
+        classes.target[column] = problem.target[user, classes.listed[column]] if column < n_listed else 0.0
+        classes.part[column] = classes.whole[column] = 0.0
+    for node in range(1, n_nodes):
+        row, above = np.uint64(node) * width, np.uint64(tree.parent[node]) * width
+        is_item, at = tree.pick[node] != NO_PICK, first + tree.pick[node]
+        counts = is_item and not problem.is_held[at]
+        weight = problem.weight[at] * problem.position_weight[tree.depth[node] - 1] if counts else 0.0
+        own = weight if problem.per_class else 0.0
+        for column in range(width):
+            classes.target[row + column] = classes.target[column]
+            classes.part[row + column] = classes.part[above + column]
+            classes.whole[row + column] = classes.whole[above + column] + (weight - own)
+        if is_item:
+            for entry in range(
+                problem.class_start[problem.item[at]], problem.class_start[problem.item[at] + 1]
+            ):
+                cell = row + np.uint64(classes.column[problem.class_index[entry]])
+                classes.part[cell] += weight * problem.class_share[entry]
+                classes.whole[cell] += own
+
+    end = n_nodes * padded(n_listed)
+    for at in range(end):
+        classes.q[at] = ratio(classes.part[at], classes.whole[at])
+    for g in range(len(classes.column)):
+        classes.target[end + g], classes.q[end + g] = problem.target[user, g], 0.0
+    return n_listed
+
+
+@inner
+def _sum_terms(classes: _Classes, n_nodes: int, n_listed: int, totals: Array) -> None:
+    width, unlisted = padded(n_listed), 0.0
+    for g in range(len(classes.column)):
+        if classes.column[g] < 0:
+            unlisted += classes.term[n_nodes * width + g]
+    for node in range(n_nodes):
+        total, row = unlisted, np.uint64(node * width)
+        for column in range(np.uint64(n_listed)):
+            total += classes.term[row + column]
+        totals[node] = total
+
+
+@inner
+def _class_errors(classes: _Classes, n_nodes: int, n_listed: int, all_classes: bool, errors: Array) -> None:
+    for cell in range(n_nodes * padded(n_listed) + len(classes.column)):
+        counts = all_classes | (classes.q[cell] > 0)
+        classes.term[cell] = abs(classes.target[cell] - classes.q[cell]) * counts
+    _sum_terms(classes, n_nodes, n_listed, errors)
+
+
+@inner
+def _diverge(
+    classes: _Classes, n_nodes: int, n_listed: int, divergence: tuple[int, int], totals: Array, out: Array
+) -> None:
+    n_cells = n_nodes * padded(n_listed) + len(classes.column)
+    call(divergence[0], classes.target, classes.q, classes.term, n_cells)
+    _sum_terms(classes, n_nodes, n_listed, totals)
+    call(divergence[1], totals, totals, out, n_nodes)
+
+
+@inner
+def _add_up(
+    problem: Problem,
+    user: int,
+    tree: _Tree,
+    metrics: Array,
+    per_user: Array,
+    sums: Array,
+    first_listed: Array,
+) -> None:
+    n_lists, size = tree.path.shape
+    for one in range(n_lists):
+        for position in range(size):
+            node = np.uint64(tree.path[one, position])
+            for metric in range(len(LIST_METRICS)):
+                sums[one, position, metric] += metrics[node, metric]
+            if tree.pick[node] != NO_PICK:
+                item = np.uint64(problem.item[np.uint64(problem.start[user] + tree.pick[node])])
+                first_listed[one, item] = min(first_listed[one, item], position)
+        for metric in range(len(LIST_METRICS)):
+            per_user[user, one, metric] = metrics[tree.path[one, size - 1], metric]
+
+
+@inner
+def _add_up_classes(tree: _Tree, classes: _Classes, n_listed: int, class_sums: Array) -> None:
+    for one in range(len(tree.path)):
+        row = np.uint64(tree.path[one, -1] * padded(n_listed))
+        for column in range(np.uint64(n_listed)):
+            class_sums[one, np.uint64(classes.listed[column])] += classes.q[row + column]

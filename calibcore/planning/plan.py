@@ -1,0 +1,282 @@
+"""From a grid to a plan: defaults that fit the data, checks, and the keys by which work is reused."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from calibcore.calibration.distributions import SECONDS_A_DAY
+from calibcore.calibration.divergences import BUILT_IN, find_divergence
+from calibcore.datasets import library
+from calibcore.datasets.defaults import usual_cut
+from calibcore.datasets.filtering import filter_steps
+from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
+from calibcore.datasets.splitting import Filtered, Holdout, Split, apply_filters
+from calibcore.errors import InputError
+from calibcore.experiment.fingerprints import digest
+from calibcore.experiment.grid import FROM_PYTHON, Grid, Recommender
+from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
+from calibcore.planning import hand_outs
+from calibcore.planning.offers import Read, read_file, read_offers
+from calibcore.ragged import Array
+from calibcore.recommenders.plugins import check_model
+from calibcore.recommenders.registry import ALGORITHMS, FOR_CLICKS, Value
+from calibcore.storage.manifest import Keys
+
+DEFAULT_SPLITS = 3
+TELLING_REPEATS = 0.05  # of a test set; from here on it matters whether repeats are allowed
+# Raise when a change alters splits or candidates, so that earlier runs' are not reused.
+_GENERATION = 1
+
+Load = Callable[[str, Filters, bool], Filtered]
+
+
+@dataclass(frozen=True)
+class Plan:
+    grid: Grid  # with every default filled in
+    filtered: Filtered
+    offers: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # candidates files, by recommender
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.filtered.dataset
+
+    @property
+    def users(self) -> Array:
+        return self.filtered.users
+
+    @property
+    def holdout(self) -> Holdout:
+        return self.grid.holdout(self.dataset.info.feedback)
+
+    def split(self, number: int) -> Split:
+        return self.filtered.split(number, self.holdout)
+
+    @cached_property
+    def item_ids(self) -> pd.Index:
+        """The dataset's items, then the candidates that it does not know, unless those are dropped."""
+        known = self.dataset.item_ids
+        if not self.grid.rules.holds_unclassed:
+            return known
+        offered = known.append([offer["item"].cat.categories for offer in self.offers.values()])
+        return known.append(offered.difference(known))
+
+    @cached_property
+    def sampled(self) -> Array:
+        if not self.grid.sample:
+            return self.users
+        return np.sort(np.random.default_rng(self.grid.seed).permutation(self.users)[: self.grid.sample])
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """What is left after each step of cleaning and filtering."""
+        return [*self.dataset.info.cleaning, *filter_steps(self.dataset, self.grid.filters)]
+
+    @cached_property
+    def may_drop_test_rows(self) -> bool:
+        return self.filtered.may_drop_test_rows(self.holdout)
+
+    def rows_key(self, number: int) -> str:
+        """Equal for two splits that train on the same rows, and hold out the same."""
+        grid, info = self.grid, self.dataset.info
+        how = {
+            "random": ("random", grid.test_share, grid.seed),
+            "time": ("time", grid.test_share, True),
+            "date": ("date", grid.split_date or grid.test_share),
+        }[grid.split_by]
+        filters = [float(least) for least in asdict(grid.filters).values()]
+        rows = digest(_GENERATION, info.fingerprint, filters, None if info.has_test else how, number)
+        return digest(rows, self.dataset.adds_up and grid.method.play_counts)
+
+    def split_key(self, number: int) -> str:
+        """Equal for two splits that have the same hits too."""
+        key = self.rows_key(number)
+        return digest(key, self.grid.min_hit, self.holdout.barring) if self.may_drop_test_rows else key
+
+    def candidates_key(self, number: int, recommender: Recommender) -> str:
+        grid, method = self.grid, self.grid.method
+        search = search_space(grid, recommender)
+        scores = "scaled" if method.scores == "rank" else method.scores  # both leave candidates as they are
+        barred = method.never_recommend if grid.repeats == "never" else self.holdout.barring
+        return digest(
+            self.split_key(number),
+            (
+                recommender.algorithm,
+                parameters(grid, recommender, self.dataset.adds_up),
+                search and (search, grid.tuning, grid.list_size),
+            ),
+            (grid.seed, grid.depth, grid.sample, scores, method.ties, barred),
+        )
+
+    @cached_property
+    def offer_digests(self) -> list[str]:
+        hashes = (pd.util.hash_pandas_object(offer).to_numpy() for offer in self.offers.values())
+        return [digest(rows.tobytes()) for rows in hashes]
+
+    @cached_property
+    def keys(self) -> Keys:
+        grid = self.grid
+        built_in = [one for one in grid.entries if one.algorithm in ALGORITHMS]
+        own = [one for one in map(find_divergence, grid.divergences) if one not in BUILT_IN]
+        return Keys(
+            identity=digest(
+                grid.essence, self.dataset.info.fingerprint, self.offer_digests, [one.probed() for one in own]
+            ),
+            split_keys=[self.split_key(number) for number in grid.split_numbers],
+            candidates_keys=[
+                {one.name: self.candidates_key(number, one) for one in built_in}
+                for number in grid.split_numbers
+            ],
+        )
+
+
+def parameters(grid: Grid, recommender: Recommender, for_counts: bool) -> dict[str, Value]:
+    """The algorithm's defaults for this kind of data and preset, then the user's changes."""
+    algorithm = ALGORITHMS[recommender.algorithm]
+    values = {**algorithm.defaults, **(algorithm.for_counts if for_counts else {})}
+    if "init_high" in values:
+        values["init_high"] = grid.method.nmf_init_high
+    return {name: algorithm.checked(name, value) for name, value in (values | recommender.parameters).items()}
+
+
+def search_space(grid: Grid, recommender: Recommender) -> dict[str, list[Value]]:
+    """The recommender's own space, else its algorithm's without the parameters that the user has set."""
+    if grid.tuning == "none" or recommender.algorithm not in ALGORITHMS:
+        return {}
+    algorithm, space = ALGORITHMS[recommender.algorithm], recommender.search
+    if space is None:
+        space = {
+            name: values for name, values in algorithm.search.items() if name not in recommender.parameters
+        }
+    return {
+        name: [algorithm.checked(name, value) for value in dict.fromkeys(values)]
+        for name, values in space.items()
+    }
+
+
+def with_data_defaults(grid: Grid, info: DatasetInfo) -> Grid:
+    """Fill in the filters and the number of splits, and refuse what this dataset cannot do."""
+    if info.has_test and (grid.min_user or grid.min_item or grid.split_by != "random"):
+        raise InputError(
+            f"{info.name} comes with its own test set, so it is not split again, and of the filters only the "
+            "rating cut applies."
+        )
+    for wanted, what in (
+        (grid.split_by != "random", f"A split by {grid.split_by}"),
+        (grid.profile_weights == "recency", "Recency"),
+    ):
+        if wanted and not info.has_times:
+            raise InputError(f"{what} needs timestamps that vary, and {info.name} has none.")
+    is_single = info.has_test or grid.split_by != "random"
+    filters = {name: value for name, value in asdict(info.filters).items() if getattr(grid, name) is None}
+    return grid.changed(splits=1 if is_single else grid.splits or DEFAULT_SPLITS, **filters)
+
+
+def default_min_hit(filtered: Filtered) -> float:
+    """Where the default filters give up the rating cut to keep users, it still decides what a hit is."""
+    info = filtered.dataset.info
+    if info.feedback != "ratings" or info.has_test or info.filters.min_rating or filtered.filters.min_rating:
+        return 0.0
+    return usual_cut(filtered.rows, info.feedback)
+
+
+def _repeats(grid: Grid, filtered: Filtered) -> str:
+    if grid.repeats is None and filtered.repeated_share >= TELLING_REPEATS:
+        raise InputError(
+            f"{filtered.repeated_share:.0%} of the test set's pairs of user and item are in the training set "
+            "too, which can be read in two ways. If users come back to items and you recommend those again, "
+            "allow repeats (--repeats allow): seen items are then candidates and hits. If you never "
+            "recommend a seen item, say so (--repeats never): those test rows are then dropped."
+        )
+    return grid.repeats or "never"
+
+
+def _check_cut_off(plan: Plan) -> None:
+    cut_off, times = plan.filtered.cut_off(plan.holdout), plan.filtered.times
+    if not times.min() < cut_off <= times.max():
+        first, last = (pd.Timestamp(moment, unit="s") for moment in (times.min(), times.max()))
+        raise InputError(
+            f"A split at {pd.Timestamp(cut_off, unit='s')} leaves nothing to train on or nothing to test: "
+            f"the rows run from {first} to {last}. Choose a date between those (--split-date)."
+        )
+
+
+def _check_times_span(plan: Plan) -> None:
+    """Times that count days or steps are read as seconds, among which nothing is recent."""
+    seconds = np.ptp(plan.filtered.times)
+    if seconds < plan.grid.half_life_days * SECONDS_A_DAY / 1000:
+        raise InputError(
+            f"The times of {plan.grid.dataset} span {seconds:,.0f} seconds, so with a half-life of "
+            f"{plan.grid.half_life_days:g} days recency would weigh all items alike. Give dates or Unix "
+            "times, or a shorter half-life (--half-life-days)."
+        )
+
+
+def default_recommenders(preset: str, filtered: Filtered) -> tuple[str, ...]:
+    has_ratings = filtered.dataset.info.feedback != "clicks" and np.ptp(filtered.rows.rating) > 0
+    return DEFAULT_RECOMMENDERS[preset] if has_ratings else FOR_CLICKS
+
+
+def load_filtered(name: str, filters: Filters, drop_unclassed: bool) -> Filtered:
+    return apply_filters(library.load(name), filters, drop_unclassed)
+
+
+def make_plan(
+    grid: Grid,
+    models: Mapping[str, Any] | None = None,
+    load: Load = load_filtered,
+    read: Read = read_file,
+) -> Plan:
+    """A form that plans at every click passes a `load` and a `read` that remember."""
+    grid, offers = read_offers(grid, read)
+    return plan_as_set(hand_outs.applied(grid, offers, load), models, load, offers)
+
+
+def plan_as_set(
+    grid: Grid,
+    models: Mapping[str, Any] | None = None,
+    load: Load = load_filtered,
+    offers: Mapping[str, pd.DataFrame] | None = None,
+) -> Plan:
+    """The plan of a grid whose splits are settled, as those of a run that has begun are."""
+    for name in grid.divergences:
+        find_divergence(name)
+    grid = with_data_defaults(grid, library.info(grid.dataset))
+    filtered = load(grid.dataset, grid.filters, not grid.rules.holds_unclassed)
+    grid = grid.changed(
+        recommenders=grid.recommenders or default_recommenders(grid.preset, filtered),
+        min_hit=default_min_hit(filtered) if grid.min_hit is None else grid.min_hit,
+        repeats=_repeats(grid, filtered),
+        sample=grid.sample if (grid.sample or 0) < len(filtered.users) else None,
+    )
+    check_models(grid, models or {})
+    predictors = [
+        one.name
+        for one in grid.entries
+        if one.algorithm in ALGORITHMS and ALGORITHMS[one.algorithm].predicts_ratings
+    ]
+    if predictors and np.ptp(filtered.rows.rating) == 0:
+        raise InputError(
+            f"All training ratings are equal, so {', '.join(predictors)} would learn nothing, and ties "
+            f"would pass popularity off under that name. Use {', '.join(FOR_CLICKS)} or ease, or lower the "
+            "rating cut."
+        )
+    plan = Plan(grid, filtered, read_offers(grid)[1] if offers is None else offers)
+    if grid.profile_weights == "recency":
+        _check_times_span(plan)
+    if grid.split_by == "date":
+        _check_cut_off(plan)
+    return plan
+
+
+def check_models(grid: Grid, models: Mapping[str, Any]) -> None:
+    for one in grid.entries:
+        if one.algorithm == FROM_PYTHON:
+            if one.name not in models:
+                raise InputError(
+                    f"{one.name} is a model from Python. Pass it as calibcore.run(..., models=...)."
+                )
+            check_model(one.name, models[one.name])

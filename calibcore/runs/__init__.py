@@ -1,1 +1,0 @@
-"""Grids, their planning and execution, and the store that holds the results."""

@@ -1,0 +1,1 @@
+"""The decision protocol, its uncertainty, paired tests, and groups of users."""

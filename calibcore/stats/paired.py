@@ -1,0 +1,51 @@
+"""Paired comparisons of two configurations on the same users."""
+
+import numpy as np
+import pandas as pd
+
+from calibcore.metrics.names import LOWER_IS_BETTER
+from calibcore.ragged import Array
+from calibcore.stats.uncertainty import CONFIDENCE
+
+UNCHANGED = 1e-6  # per-user metrics are stored as float32
+
+
+def half_width(deviation: Array, n: Array | int) -> Array:
+    """Of the t interval around a mean of `n` values."""
+    from scipy.special import stdtrit
+
+    return stdtrit(np.subtract(n, 1), (1 + CONFIDENCE) / 2) * deviation / np.sqrt(n)
+
+
+def differences(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """A row per metric. Both tables have a row per user, in the same order, and a column per metric."""
+    change = (after - before).where(lambda change: change.abs() > UNCHANGED, 0.0)
+    gain = change * [-1 if metric in LOWER_IS_BETTER else 1 for metric in change]
+    width = half_width(change.std(), len(change))
+    columns = {
+        "before": before.mean(),
+        "after": after.mean(),
+        "difference": change.mean(),
+        "low": change.mean() - width,
+        "high": change.mean() + width,
+        "helped": (gain > 0).mean(),
+        "hurt": (gain < 0).mean(),
+    }
+    return pd.DataFrame(columns).rename_axis("metric").reset_index()
+
+
+def p_value(before: pd.Series, after: pd.Series) -> float:
+    """Of a two-sided paired t-test."""
+    from scipy.stats import ttest_rel
+
+    change = after - before
+    if len(change) < 2 or change.abs().max() <= UNCHANGED:
+        return 1.0
+    return 0.0 if change.std() < UNCHANGED**2 else float(ttest_rel(after, before).pvalue)
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's step-down correction for testing them all."""
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1.0)

@@ -1,0 +1,1 @@
+"""Runs on disk: their folders, manifests and tables. All SQL is here."""

@@ -1,0 +1,64 @@
+"""The queries that take more than picking a table's rows by value, which `Store.rows` does."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from calibcore.ragged import Array
+from calibcore.storage.store import Store
+
+
+def position_means(store: Store) -> pd.DataFrame:
+    """Each configuration with its means, in a row for each split and position."""
+    return store.query(
+        "FROM configurations JOIN position_means USING (configuration_key) "
+        "ORDER BY configuration_key, split, position"
+    ).to_pandas()
+
+
+def user_metrics(
+    store: Store, columns: Sequence[str], split: int, users: Array, keys: Collection[int]
+) -> pa.Table:
+    """The rows from the first to the last of `users`, and from the lowest to the highest of `keys`.
+
+    Ranges let DuckDB skip most of the table, so rows of other users and keys may come along.
+    """
+    return store.query(
+        f"SELECT user_key, configuration_key, {', '.join(columns)} FROM user_metrics WHERE split = $split "
+        "AND user_key BETWEEN $first AND $last AND configuration_key BETWEEN $low AND $high",
+        split=split,
+        first=int(users[0]),
+        last=int(users[-1]),
+        low=int(min(keys)),
+        high=int(max(keys)),
+    )
+
+
+def metrics_of_users(store: Store, metrics: Sequence[str], first: int, last: int) -> pd.DataFrame:
+    """The rows of every split and configuration, for the users from `first` to `last`."""
+    return store.query(
+        f"SELECT split, user_key, configuration_key, {', '.join(metrics)} FROM user_metrics "
+        "WHERE user_key BETWEEN $first AND $last",
+        first=first,
+        last=last,
+    ).to_pandas()
+
+
+def means_of_users(store: Store, metric: str, keys: Collection[int]) -> pd.DataFrame:
+    """Each user's `metric` under each configuration in `keys`, averaged over splits, as `value`."""
+    listed = ", ".join(str(int(key)) for key in keys)
+    return store.query(
+        f"SELECT user_key, configuration_key, avg({metric}) AS value FROM user_metrics "
+        f"WHERE configuration_key IN ({listed}) GROUP BY ALL"
+    ).to_pandas()
+
+
+def described_items(store: Store, keys: Array) -> pd.DataFrame:
+    """The id, title and genres of the items with these keys, indexed by key."""
+    rows = store.query(
+        "SELECT item_key, id AS item, title, genres FROM items WHERE item_key IN (SELECT unnest($keys))",
+        keys=np.unique(keys).tolist(),
+    )
+    return rows.to_pandas().set_index("item_key")

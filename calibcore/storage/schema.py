@@ -1,0 +1,68 @@
+"""The tables of a run. docs/storage.md describes them; a change here needs a new FORMAT and a migration."""
+
+import pyarrow as pa
+
+from calibcore.metrics.names import LIST_METRICS, USER_METRICS
+
+FORMAT = 2
+
+_USER = {"split": "SMALLINT", "user_key": "INTEGER"}
+_FIT = {"split": "SMALLINT", "recommender": "VARCHAR"}
+_MEAN = {"split": "SMALLINT", "configuration_key": "INTEGER"}
+
+TABLES: dict[str, dict[str, str]] = {
+    "meta": {"name": "VARCHAR", "value": "VARCHAR"},
+    "users": {"user_key": "INTEGER", "id": "VARCHAR"},
+    "user_attributes": {"user_key": "INTEGER", "name": "VARCHAR", "value": "VARCHAR"},
+    "items": {"item_key": "INTEGER", "id": "VARCHAR", "title": "VARCHAR", "genres": "VARCHAR[]"},
+    "configurations": {
+        "configuration_key": "INTEGER",
+        **dict.fromkeys(("recommender", "tradeoff", "divergence", "weight"), "VARCHAR"),
+        "in_grid": "BOOLEAN",
+    },
+    "splits": {"split": "SMALLINT", "class_names": "VARCHAR[]"}
+    | dict.fromkeys(("mean_rating", "lowest_rating", "highest_rating"), "DOUBLE"),
+    "split_items": {"split": "SMALLINT", "item_key": "INTEGER", "classes": "INTEGER[]", "bias": "DOUBLE"},
+    "histories": _USER
+    | {"train_items": "INTEGER[]", "train_ratings": "DOUBLE[]", "train_times": "DOUBLE[]"}
+    | {"test_items": "INTEGER[]", "test_ratings": "DOUBLE[]", "disliked_items": "INTEGER[]"},
+    "profiles": _USER
+    | {"size": "INTEGER", **dict.fromkeys(("inconsistency", "entropy", "popularity", "var", "cgr"), "DOUBLE")}
+    | {"left_out": "VARCHAR"},
+    "trials": _FIT | {"parameters": "VARCHAR", "fold": "SMALLINT", "metric": "VARCHAR", "value": "DOUBLE"},
+    "fits": _FIT | {"parameters": "VARCHAR", "failed": "BOOLEAN", "warning": "VARCHAR", "note": "VARCHAR"},
+    "candidates": _FIT | {"user_key": "INTEGER", "items": "INTEGER[]", "scores": "DOUBLE[]"},
+    "user_metrics": _USER
+    | {"configuration_key": "INTEGER", **dict.fromkeys(USER_METRICS, "FLOAT"), "checksum": "USMALLINT"},
+    "position_means": _MEAN
+    | {"position": "SMALLINT", **dict.fromkeys((*LIST_METRICS, "coverage"), "DOUBLE")},
+    "class_means": _MEAN | {"class": "VARCHAR", "target": "DOUBLE", "realized": "DOUBLE"},
+    "replicates": {
+        "users": "VARCHAR",
+        "metric": "VARCHAR",
+        "configuration_key": "INTEGER",
+        "means": "FLOAT[]",
+    },
+}
+
+_ARROW = {
+    "BOOLEAN": pa.bool_(),
+    "SMALLINT": pa.int16(),
+    "USMALLINT": pa.uint16(),
+    "INTEGER": pa.int32(),
+    "FLOAT": pa.float32(),
+    "DOUBLE": pa.float64(),
+    "VARCHAR": pa.large_string(),
+}
+
+
+def arrow_schema(table: str) -> pa.Schema:
+    return pa.schema(
+        (name, pa.large_list(_ARROW[kind[:-2]]) if kind.endswith("[]") else _ARROW[kind])
+        for name, kind in TABLES[table].items()
+    )
+
+
+def create_statement(table: str) -> str:
+    columns = ", ".join(f'"{name}" {kind}' for name, kind in TABLES[table].items())
+    return f"CREATE TABLE {table} ({columns})"

@@ -1,0 +1,229 @@
+"""A run's tables: Parquet parts while it goes on, then one DuckDB file. SQL reads both alike."""
+
+import glob
+import json
+import re
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from calibcore.errors import InputError
+from calibcore.experiment.grid import Grid
+from calibcore.io.tables import read_ahead
+from calibcore.ragged import Array, Ragged
+from calibcore.storage import format_1
+from calibcore.storage.run_file import NO_EXTENSIONS, check_run_file, open_run_file
+from calibcore.storage.schema import TABLES, arrow_schema, create_statement
+from calibcore.workspace import atomically
+
+_LIST_ROWS_A_GROUP = 4096  # so that one user's row is read without the rest
+_VALUES_A_BATCH = 4_000_000  # sealing holds no more at a time, whatever the number of threads
+_UNREADABLE = (
+    duckdb.IOException,
+    duckdb.SerializationException,
+    duckdb.InvalidInputException,
+    duckdb.InternalException,
+)
+
+
+def part_name(*numbers: int) -> str:
+    """The name of a split's, recommender's or block's part. Names sort as their numbers do."""
+    return "-".join(f"{number:05}" for number in numbers)
+
+
+class Store:
+    """The tables of the run in `folder`."""
+
+    def __init__(self, folder: Path, file_name: str = "run.duckdb") -> None:
+        self.file, self.parts = folder / file_name, folder / "parts"
+        self._checked, self._held = False, threading.local()
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.file.exists()
+
+    def path(self, table: str, part: str, suffix: str = ".parquet") -> Path:
+        return self.parts / table / f"{part}{suffix}"
+
+    def has(self, table: str, part: str) -> bool:
+        return self.path(table, part).exists()
+
+    def files(self, table: str, prefix: str = "") -> list[Path]:
+        """The table's parts, or those whose names start with `prefix`."""
+        return sorted((self.parts / table).glob(f"{prefix}*.parquet"))
+
+    def count_rows(self, table: str, prefix: str) -> int:
+        return sum(pq.read_metadata(file).num_rows for file in self.files(table, prefix))
+
+    def discard(self, table: str, prefix: str = "") -> None:
+        for file in self.files(table, prefix):
+            file.unlink()
+
+    def write(self, table: str, part: str, **columns: Any) -> None:
+        """Add a part, whole or not at all. A single number or text stands for a column of it."""
+        n_rows = max((len(column) for column in columns.values() if not np.isscalar(column)), default=1)
+        schema = arrow_schema(table)
+        arrays = [_column(columns[field.name], field.type, n_rows) for field in schema]
+        has_lists = any(pa.types.is_large_list(field.type) for field in schema)
+        path = self.path(table, part)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomically(path) as partial:
+            pq.write_table(
+                pa.table(arrays, schema=schema),
+                partial,
+                row_group_size=_LIST_ROWS_A_GROUP if has_lists else None,
+                use_dictionary=[field.name for field in schema if pa.types.is_large_string(field.type)],
+                write_page_checksum=True,
+            )
+
+    def write_meta(self, part: str, **values: Any) -> None:
+        self.write("meta", part, name=list(values), value=[json.dumps(value) for value in values.values()])
+
+    def meta(self) -> dict[str, Any]:
+        rows = self.rows("meta").to_pylist()
+        return format_1.upgraded_meta({row["name"]: json.loads(row["value"]) for row in rows})
+
+    def rows(self, table: str, *columns: str, **equal_to: Any) -> pa.Table:
+        """Read a table: the named `columns` or else all, of the rows that have the values in `equal_to`."""
+        conditions = " AND ".join(f"{column} = ${column}" for column in equal_to) or "true"
+        return self.query(f"SELECT {', '.join(columns) or '*'} FROM {table} WHERE {conditions}", **equal_to)
+
+    def frame(self, table: str, *columns: str, **equal_to: Any) -> pd.DataFrame:
+        """`rows` as a DataFrame."""
+        return self.rows(table, *columns, **equal_to).to_pandas()
+
+    def query(self, sql: str, **parameters: Any) -> pa.Table:
+        """Run SQL on the parts or on the sealed file, whichever there is. Only `storage` writes any."""
+        was_sealed = self.is_sealed
+        try:
+            with self._connection(sql, was_sealed) as connection:
+                result = connection.sql(sql, params=parameters).to_arrow_table()
+        except (*_UNREADABLE, InputError, FileNotFoundError) as error:
+            self._require_folder()
+            if was_sealed != self.is_sealed:
+                return self.query(sql, **parameters)
+            if isinstance(error, InputError):
+                raise
+            remedy = "Copy the file again" if was_sealed else "Resume the run, which redoes damaged parts"
+            raise InputError(f"The run's files are damaged. {remedy}. {error}") from None
+        self._require_folder()
+        # Parts vanish as the run is sealed, so an answer from that moment may lack some.
+        return result if was_sealed == self.is_sealed else self.query(sql, **parameters)
+
+    def _require_folder(self) -> None:
+        """Without its folder, a run would look like one that has no rows yet."""
+        if not self.file.parent.exists():
+            raise InputError("The run was removed while it was being read.")
+
+    @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """Let this thread's queries share a connection; a brief one, so the file stays free for others."""
+        if not self.is_sealed or hasattr(self._held, "connection"):
+            yield
+            return
+        with open_run_file(self.file) as connection:
+            if not self._checked:
+                check_run_file(connection, self.file)
+                self._checked = True
+            self._held.connection = connection.execute("USE run")
+            try:
+                yield
+            finally:
+                del self._held.connection
+
+    @contextmanager
+    def _connection(self, sql: str, sealed: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+        if sealed:
+            with self.held_open():
+                yield self._held.connection
+            return
+        with self._memory.cursor() as connection:
+            for table in set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES):
+                connection.register(table, _read(connection, table, self.files(table)))
+            yield connection
+
+    @cached_property
+    def _memory(self) -> duckdb.DuckDBPyConnection:
+        return duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
+
+    def seal(self, on_step: Callable[[float], None]) -> None:
+        """Turn the parts into the run's one file. `on_step` is told the share done since its last call."""
+        files = {file: table for table in TABLES for file in self.files(table)}
+        total = sum(file.stat().st_size for file in files)
+        config = NO_EXTENSIONS | {"storage_compatibility_version": "v1.0.0", "memory_limit": "1GB"}
+        with atomically(self.file) as partial, duckdb.connect(partial, config=config) as connection:
+            connection.execute("BEGIN")
+            for table in TABLES:
+                connection.execute(create_statement(table))
+            batches = ((file, *batch) for file in files for batch in checked_batches(file))
+            for file, batch, share in read_ahead(batches):
+                connection.from_arrow(batch).insert_into(files[file])
+                on_step(share * file.stat().st_size / total)
+            connection.execute("COMMIT; CHECKPOINT")  # closing would checkpoint too, but hides a full disk
+        self.drop_parts()
+
+    def drop_parts(self) -> None:
+        shutil.rmtree(self.parts, ignore_errors=True)
+
+
+def read_shared_file(path: Path) -> tuple[str, Grid]:
+    """The name and grid in someone's run file, once all of it has been read without fault."""
+    try:
+        with open_run_file(path) as connection:
+            check_run_file(connection, path)
+            for table in TABLES:  # DuckDB checks a block's checksum when it reads the block
+                connection.execute(f"SELECT bit_xor(hash(COLUMNS(*))) FROM run.main.{table}").fetchall()
+        meta = Store(path.parent, path.name).meta()
+        return str(meta["name"]), Grid.of(meta["grid"])
+    except (duckdb.Error, KeyError, AttributeError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path.name} is damaged, or not a calibcore run. {error}") from None
+
+
+def checked_batches(file: Path) -> Iterator[tuple[pa.RecordBatch, float]]:
+    """A part in batches of bounded size, each with its share of the rows. Damage raises an error."""
+    with pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True) as part:
+        layout = part.metadata
+        groups = map(layout.row_group, range(layout.num_row_groups))
+        n_values = sum(group.column(at).num_values for group in groups for at in range(layout.num_columns))
+        for batch in part.iter_batches(1 + layout.num_rows * _VALUES_A_BATCH // max(n_values, 1)):
+            yield batch, len(batch) / layout.num_rows
+
+
+def _read(connection: duckdb.DuckDBPyConnection, table: str, files: list[Path]) -> duckdb.DuckDBPyRelation:
+    if not files:
+        return connection.from_arrow(arrow_schema(table).empty_table())
+    return connection.read_parquet([glob.escape(str(file)) for file in files], hive_partitioning=False)
+
+
+def _column(values: Any, kind: pa.DataType, n_rows: int) -> pa.Array:
+    if np.isscalar(values):
+        return pa.repeat(pa.scalar(values, kind), n_rows)
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values.cast(kind)
+    return pa.array(values, kind, from_pandas=True)
+
+
+def lists(start: Array, values: Any) -> pa.Array:
+    """A list column from the parts of a Ragged."""
+    return pa.LargeListArray.from_arrays(start, values)
+
+
+def flat(column: pa.ChunkedArray) -> Array:
+    return pc.list_flatten(column).to_numpy()
+
+
+def ragged(table: pa.Table, index: str, value: str | None = None) -> Ragged:
+    """List columns as a Ragged."""
+    lengths = pc.list_value_length(table[index]).to_numpy()
+    return Ragged.from_lengths(lengths, flat(table[index]), flat(table[value]) if value else None)

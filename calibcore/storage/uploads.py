@@ -1,0 +1,40 @@
+"""Copies in the workspace of what came without a path: a browser's uploads, and DataFrames of candidates."""
+
+import hashlib
+import os
+import re
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from calibcore import workspace
+from calibcore.storage.folder import all_folders
+
+KEPT_SECONDS = 7 * 86_400
+
+
+def save_upload(name: str, content: bytes) -> Path:
+    """Keep an upload under its content's digest. Its name stays: datasets and models are named by it."""
+    remove_uploads(older_than=KEPT_SECONDS)
+    folder = workspace.folder("uploads") / hashlib.sha256(content).hexdigest()[:24]
+    folder.mkdir(exist_ok=True)
+    os.utime(folder)
+    safe_name = re.sub(r"[^\w .+()-]", "_", re.split(r"[/\\]", name)[-1])[-60:].strip(". ")
+    path = folder / (safe_name or "upload")
+    if not path.exists():
+        with workspace.atomically(path) as partial:
+            partial.write_bytes(content)
+    return path
+
+
+def remove_uploads(older_than: float = 0.0) -> None:
+    """All but the files of candidates that a run names, which it needs to be resumed or duplicated.
+
+    A form that is still open saves its upload again.
+    """
+    needed = {Path(one.file).parent for run in all_folders() for one in run.grid.entries if one.file}
+    for folder in set(workspace.folder("uploads").iterdir()) - needed:
+        with suppress(FileNotFoundError):  # another process got there first
+            if time.time() - folder.stat().st_mtime >= older_than:
+                shutil.rmtree(folder)

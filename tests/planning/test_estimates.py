@@ -1,0 +1,30 @@
+"""Refusing a grid that the machine cannot hold."""
+
+import pytest
+
+import calibcore
+from calibcore.engine.launch import assess
+from calibcore.planning.plan import make_plan
+from tests import made_up
+
+
+def test_a_containers_memory_limit_counts(films, tmp_path, monkeypatch):
+    limit, plan = tmp_path / "memory.max", make_plan(calibcore.Grid.of(made_up.GRID))
+    monkeypatch.setattr("calibcore.planning.estimates._CONTAINER_LIMITS", [limit])
+    limit.write_text("max\n")
+    assert assess(plan, workers=1).memory > 5e8
+    limit.write_text("500000000\n")
+    with pytest.raises(calibcore.InputError, match="has 500 MB"):
+        assess(plan, workers=1)
+
+
+def test_a_grid_that_cannot_fit_is_refused_with_the_remedy(films):
+    huge = {"algorithm": "svd", "parameters": {"n_factors": 1_000_000}}
+    with pytest.raises(calibcore.InputError, match=r"of memory.*fewer"):
+        calibcore.run("huge", recommenders=[huge, {**huge, "name": "b"}], min_rating=0, min_item=0)
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        pytest.raises(calibcore.InputError, match="EASE handles up to 100 items"),
+    ):
+        patch.setattr("calibcore.recommenders.rankers.EASE_MAX_ITEMS", 100)
+        calibcore.run("wide", **made_up.GRID)
