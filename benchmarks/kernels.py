@@ -7,9 +7,9 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.timing import Row, best_seconds, ml_1m
-from calibcore.analysis.evaluation import divergences_of, evaluate
+from calibcore.analysis.evaluation import evaluate
 from calibcore.calibration.items import Items, item_biases
-from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.calibration.problem import problem_of
 from calibcore.datasets.splitting import Split
 from calibcore.engine.compiling import compile_recommenders
 from calibcore.experiment.grid import Grid
@@ -18,6 +18,7 @@ from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import Recipe, find_candidates
 from calibcore.recommenders.registry import ALGORITHMS, PAPER_SEVEN
 from calibcore.recommenders.training import Training
+from calibcore.rerankers.selection import Calibration, divergences_of, rerank
 from calibcore.storage.loading import Cohort
 from tests.oracle import surprise_algorithm, surprise_trainset
 
@@ -72,7 +73,7 @@ def reranking() -> Iterator[Row]:
 
 def _select(cohort: Cohort, grid: Grid, calibrations: list[Calibration]) -> None:
     rerank(
-        pose(cohort.profiles, cohort.candidates, cohort.items, grid.rules),
+        problem_of(cohort.profiles, cohort.candidates, cohort.items, grid.rules),
         calibrations,
         divergences_of(calibrations),
     )

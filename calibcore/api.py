@@ -62,7 +62,7 @@ class Run:
     ) -> pd.DataFrame:
         """Any table of `calibcore export`."""
         return pa.concat_tables(
-            batches(self._results, table, Narrowing(Subset.of(**narrow), split, user))
+            batches(self._results, table, Narrowing.of(split, user, **narrow))
         ).to_pandas()
 
     def ranking(self, **narrow: Any) -> pd.DataFrame:
@@ -83,7 +83,7 @@ class Run:
         **narrow: Any,
     ) -> None:
         """Stream a table to a .csv, .parquet or .tex file."""
-        export(self._results, table, Narrowing(Subset.of(**narrow), split, user), Path(path))
+        export(self._results, table, Narrowing.of(split, user, **narrow), Path(path))
 
     def user(self, user: object, configuration: Sequence[Any] | None = None, split: int = 1) -> UserView:
         """One user's genres and lists, at any λ; by default under the configuration to deploy."""

@@ -14,6 +14,11 @@ class InputError(ValueError):
         super().__init__(message)
         self.on_page = on_page or message
 
+    @classmethod
+    def of(cls, error: ValueError) -> "InputError":
+        """From a validator's error, whose text is a clause."""
+        return cls(f"{str(error)[0].upper()}{str(error)[1:]}.")
+
 
 class UnmatchedError(InputError):
     """Most of the input would go unused. That is nearly always a mistake, but the user may confirm it."""

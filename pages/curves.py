@@ -8,12 +8,13 @@ from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts import curves
 from calibcore.charts.labels import METRIC_LABELS, divergence_label
 from calibcore.experiment.configuration import Configuration
-from calibcore.metrics.names import METRICS
+from calibcore.metrics.registry import METRICS
 from calibcore.reports import caveats, latex, sentences
+from calibcore.rerankers.selection import NO_DIVERGENCE
 from calibcore.ui import url
-from calibcore.ui.current import current_answer, open_results, pick_subset, run_footer
+from calibcore.ui.current import current_answer, open_results, pick_subset, run_footer, with_metrics_of
 from calibcore.ui.showing import show_chart, table_downloads
-from calibcore.ui.terms import TERMS, explain
+from calibcore.ui.terms import TERMS, about_rerankers, explain
 from calibcore.ui.text import plain
 from calibcore.ui.user_view import open_user
 
@@ -25,7 +26,9 @@ names, grid, notes = sentences.names_of(results), results.grid, caveats.footnote
 with st.container(horizontal=True, vertical_alignment="bottom"):
     view = url.sections([*TRADE_OFFS, "Against λ", "Against position"], "plot")
     if view not in TRADE_OFFS:
-        metric = url.choice("Metric", METRICS, "metric", format_func=METRIC_LABELS.__getitem__, width=160)
+        metric = url.choice(
+            "Metric", list(METRICS), "metric", format_func=METRIC_LABELS.__getitem__, width=160
+        )
     if view == "Against position":
         weight = url.choice("λ", grid.weights, "at", "0.5", help=TERMS["λ"], width=110)
     with st.popover("Filter", icon=":material/filter_list:"):
@@ -39,9 +42,12 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
             help="The grey band: the points of a panel that none beats on both axes.",
         )
 
-table, star = results.curves(subset), ""
 if view in TRADE_OFFS:
-    metric, answer = TRADE_OFFS[view], current_answer(results)
+    metric = TRADE_OFFS[view]
+table = with_metrics_of(results, results.curves(subset), metric)
+star = ""
+if view in TRADE_OFFS:
+    answer = current_answer(results)
     marked = answer.configuration._asdict() | answer.means if answer.has_hits else None
     chart = curves.trade_off_curves(table, names, "map", metric, log=log, pareto=pareto, answer=marked)
     star = "The lower right is best. "
@@ -51,7 +57,8 @@ elif view == "Against λ":
     chart = curves.against_weight(table, names, metric, log=log)
 else:
     positions = results.in_grid(subset, results.positions)
-    chart = curves.against_position(positions[positions["weight"] == weight], names, metric, log=log)
+    positions = with_metrics_of(results, positions[positions["weight"] == weight], metric)
+    chart = curves.against_position(positions, names, metric, log=log)
 
 if clicked := show_chart(
     chart,
@@ -62,7 +69,8 @@ if clicked := show_chart(
         table_downloads, table, "curves", partial(latex.means_latex, table, names, notes), inline=True
     ),
 ):
-    divergence = next(name for name in grid.divergences if divergence_label(name) == clicked["divergence"])
+    divergences = {divergence_label(name): name for name in grid.divergences}
+    divergence = divergences.get(clicked["divergence"], NO_DIVERGENCE)
     open_user(
         Configuration(
             names.name_of(clicked["recommender"]), clicked["tradeoff"], divergence, clicked["weight"]
@@ -75,7 +83,8 @@ st.caption(
     "and a double click resets."
 )
 personal = [name for name in PERSONAL_WEIGHTS if name in grid.weights]
-explain("MAP", METRIC_LABELS[metric], "λ", *personal, "Trade-off")
+explain("MAP", METRIC_LABELS[metric], "λ", *personal)
+st.caption(about_rerankers(grid.tradeoffs))
 if personal:
     st.caption(sentences.personal_weights(results, personal))
 run_footer(results)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from calibcore.analysis.lists import checked_picks, cohort_of, per_user, user_metrics
 from calibcore.analysis.results import Results
-from calibcore.calibration.reranking import picked_entries
+from calibcore.calibration.problem import picked_entries
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import USER_METRICS
@@ -68,7 +68,9 @@ def compare(contenders: Sequence[Contender]) -> Comparison:
         common = common.intersection(table.index)
     if common.empty:
         raise InputError("These runs measured no user in common.")
-    own_judges = first.grid.method.mrmc == "own" and len({one.divergence for _, one in contenders}) > 1
+    own_judges = (
+        first.grid.method.mrmc == "own" and len({one.calibration.own_divergence for _, one in contenders}) > 1
+    )
     metrics = [metric for metric in USER_METRICS if not (own_judges and metric == "mrmc")]
     users = [per_user(table.reindex(common).reset_index())[metrics] for table in rows]
     tested = [

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from calibcore.calibration.divergences import Divergence, find_divergence
-from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.calibration.problem import problem_of
 from calibcore.experiment.grid import Grid
-from calibcore.metrics.kernel import measure
+from calibcore.metrics.fused import measure
 from calibcore.metrics.names import LIST_METRICS, USER_METRICS
 from calibcore.ragged import Array
+from calibcore.rerankers.selection import Calibration, rerank
 from calibcore.storage.loading import Cohort
 
 
@@ -22,10 +23,6 @@ class Outcome:
     per_user: Array  # users × calibrations × USER_METRICS
     checksums: Array  # users × calibrations
     sums: dict[str, Array]  # see `Measured`, and the targets' sum
-
-
-def divergences_of(calibrations: Sequence[Calibration]) -> dict[str, Divergence]:
-    return {one.divergence: find_divergence(one.divergence) for one in calibrations}
 
 
 def checksums(picks: Array) -> Array:
@@ -39,9 +36,9 @@ def checksums(picks: Array) -> Array:
 def evaluate(
     cohort: Cohort, grid: Grid, calibrations: Sequence[Calibration], divergences: Mapping[str, Divergence]
 ) -> Outcome:
-    problem = pose(cohort.profiles, cohort.candidates, cohort.items, grid.rules)
+    problem = problem_of(cohort.profiles, cohort.candidates, cohort.items, grid.rules)
     picks, method = rerank(problem, calibrations, divergences), grid.method
-    judges = np.array([one.divergence if method.mrmc == "own" else "KL" for one in calibrations])
+    judges = np.array([one.own_divergence if method.mrmc == "own" else "KL" for one in calibrations])
     groups = {name: np.flatnonzero(judges == name) for name in dict.fromkeys(judges.tolist())}
     flags = method.map == "average-precision", method.mace == "all-genres"
     parts = [

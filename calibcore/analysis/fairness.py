@@ -6,11 +6,11 @@ import pandas as pd
 
 from calibcore.analysis.off_grid import including
 from calibcore.analysis.results import Results
-from calibcore.calibration.reranking import Calibration
 from calibcore.calibration.weights import weight_order
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import CONFIGURATION
+from calibcore.rerankers.selection import Calibration
 from calibcore.storage import queries
 
 TRAITS = {

@@ -8,15 +8,15 @@ import loky
 import numpy as np
 import pandas as pd
 
-from calibcore.analysis.evaluation import Outcome, checksums, divergences_of, evaluate
+from calibcore.analysis.evaluation import Outcome, checksums, evaluate
 from calibcore.analysis.results import Results
 from calibcore.calibration.divergences import BUILT_IN
-from calibcore.calibration.greedy import Problem
-from calibcore.calibration.reranking import Calibration, pose, rerank
+from calibcore.calibration.problem import Problem, problem_of
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import USER_METRICS
 from calibcore.ragged import Array
+from calibcore.rerankers.selection import Calibration, divergences_of, rerank
 from calibcore.storage import queries
 from calibcore.storage.loading import Cohort, blocks, load_cohort
 
@@ -60,7 +60,7 @@ def checked_picks(
 ) -> tuple[Problem, Array]:
     """Re-rank one recommender's candidates, and make sure that the lists are those that the run measured."""
     calibrations = [results.calibration(one) for one in configurations]
-    problem = pose(cohort.profiles, cohort.candidates, cohort.items, results.grid.rules)
+    problem = problem_of(cohort.profiles, cohort.candidates, cohort.items, results.grid.rules)
     picks = rerank(problem, calibrations, divergences_of(calibrations))
     column_of = {key: at for at, one in enumerate(configurations) if (key := results.key(one)) is not None}
     if column_of and len(cohort.users):

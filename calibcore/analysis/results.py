@@ -11,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from calibcore.calibration.items import Items
-from calibcore.calibration.reranking import Calibration
 from calibcore.calibration.weights import weight_name
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset, is_uncalibrated
-from calibcore.metrics.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.experiment.grid import Grid
+from calibcore.metrics.names import CONFIGURATION, CORE_METRICS, PROTOCOL_METRICS, SYSTEM
 from calibcore.ragged import Array
+from calibcore.rerankers.selection import Calibration
 from calibcore.stats.protocol import per_map, rank_systems
 from calibcore.stats.uncertainty import score_uncertainty
 from calibcore.storage import queries
@@ -24,6 +25,12 @@ from calibcore.storage.facts import SplitFacts, facts_name
 from calibcore.storage.folder import RunFolder
 from calibcore.storage.loading import load_items
 from calibcore.storage.store import Store, flat
+
+
+def baseline_columns(grid: Grid) -> list[str]:
+    """Those to show of `Results.baselines`, whose divergence matters only where it is MRMC's."""
+    labels = ["recommender", "divergence"] if grid.method.mrmc == "own" else ["recommender"]
+    return [*labels, *CORE_METRICS, *grid.metrics]
 
 
 class Results:
@@ -115,7 +122,7 @@ class Results:
     @cached_property
     def positions(self) -> pd.DataFrame:
         by = ["configuration_key", *CONFIGURATION, "in_grid", "position"]
-        return self.per_split.groupby(by, sort=False)[list(METRICS)].mean().reset_index()
+        return self.per_split.groupby(by, sort=False)[list(CORE_METRICS)].mean().reset_index()
 
     @cached_property
     def means(self) -> pd.DataFrame:
@@ -216,7 +223,7 @@ class Results:
         rows = self.per_split[
             (self.per_split["split"] == split) & (self.per_split["position"] == self.grid.list_size)
         ]
-        return self.labelled(self.in_grid(subset, rows)[[*CONFIGURATION, *METRICS]])
+        return self.labelled(self.in_grid(subset, rows)[[*CONFIGURATION, *CORE_METRICS]])
 
     def baselines(self) -> pd.DataFrame:
         """Each recommender's uncalibrated list; a row per divergence where MRMC is each system's own."""

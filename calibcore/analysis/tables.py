@@ -3,18 +3,21 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from calibcore.analysis.extra_metrics import with_metrics
 from calibcore.analysis.lists import checked_picks, cohort_of, in_blocks
 from calibcore.analysis.off_grid import covering
 from calibcore.analysis.results import Results
-from calibcore.calibration.reranking import picked_entries
+from calibcore.calibration.problem import picked_entries
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration, Subset
-from calibcore.metrics.names import CONFIGURATION, METRICS, PROTOCOL_METRICS, USER_METRICS
+from calibcore.metrics.names import CONFIGURATION, CORE_METRICS, PROTOCOL_METRICS, USER_METRICS
+from calibcore.metrics.registry import extra_metrics
 from calibcore.ragged import Array
 from calibcore.storage.loading import blocks
 
@@ -24,6 +27,13 @@ class Narrowing:
     subset: Subset = field(default_factory=Subset)
     split: int | None = None
     user: str | None = None
+    metrics: tuple[str, ...] = ()  # extra ones to add, beside the grid's
+
+    @classmethod
+    def of(cls, split: int | None, user: str | None, metrics: Any = (), **narrow: Any) -> Self:
+        """From what a caller gives: `metrics` is a list, or names with commas between them."""
+        names = metrics.split(",") if isinstance(metrics, str) else metrics or ()
+        return cls(Subset.of(**narrow), split, user, tuple(filter(None, names)))
 
 
 class _Tables:
@@ -34,6 +44,11 @@ class _Tables:
             raise InputError(f"This run has no split {self.split}. It has 1 to {results.grid.splits}.")
         self.user = None if narrowing.user is None else results.user_key(narrowing.user)
 
+        try:
+            self.metrics = extra_metrics([*results.grid.metrics, *narrowing.metrics])
+        except ValueError as error:
+            raise InputError.of(error) from None
+
     def _of_split(self, table: pd.DataFrame) -> pd.DataFrame:
         return table if self.split is None else table[table["split"] == self.split]
 
@@ -41,16 +56,20 @@ class _Tables:
         return self.results.ranking(self.subset, self.split)
 
     def curves(self) -> pd.DataFrame:
-        return self.results.curves(self.subset, self.split)
+        return with_metrics(
+            self.results, self.results.curves(self.subset, self.split), self.metrics, self.split
+        )
 
     def baselines(self) -> pd.DataFrame:
         if self.split is not None:
             raise InputError("The table baselines is a mean over splits, and cannot be narrowed to one.")
-        return Subset(self.subset.recommender).apply(self.results.baselines())
+        rows = Subset(self.subset.recommender).apply(self.results.baselines())
+        return with_metrics(self.results, rows, self.metrics)
 
     def positions(self) -> pd.DataFrame:
         rows = self.results.in_grid(self.subset, self._of_split(self.results.per_split))
-        return self.results.labelled(rows[[*CONFIGURATION, "split", "position", *METRICS]])
+        rows = self.results.labelled(rows[[*CONFIGURATION, "split", "position", *CORE_METRICS]])
+        return with_metrics(self.results, rows, self.metrics)
 
     def genres(self) -> pd.DataFrame:
         shares = self._of_split(self.results.class_means).rename(columns={"class": "genre"})
@@ -137,6 +156,7 @@ class _Tables:
                 )
 
 
+WITH_METRICS = ("curves", "baselines", "positions")
 SUMMARIES = ("ranking", "curves", "baselines", "positions", "genres", "fits", "trials")
 PER_USER = ("users", "lists", "profiles", "candidates")
 
@@ -147,6 +167,10 @@ def batches(results: Results, table: str, narrowing: Narrowing) -> Iterator[pa.T
         raise InputError(f"There is no table {table}. Choose from {', '.join((*SUMMARIES, *PER_USER))}.")
     if narrowing.user is not None and table in SUMMARIES:
         raise InputError(f"The table {table} has no row per user, so it cannot be narrowed to one.")
+    if narrowing.metrics and table not in WITH_METRICS:
+        raise InputError(
+            f"More metrics can be added to the tables {', '.join(WITH_METRICS)}, not to {table}."
+        )
     make: Callable[[], pd.DataFrame | Iterator[pa.Table]] = getattr(_Tables(results, narrowing), table)
     made = make()
     if isinstance(made, pd.DataFrame):

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from calibcore.analysis.evaluation import divergences_of, evaluate
+from calibcore.analysis.evaluation import evaluate
 from calibcore.analysis.lists import checked_picks, cohort_of
 from calibcore.analysis.results import Results
 from calibcore.calibration.distributions import distributions
-from calibcore.calibration.greedy import NO_PICK, Problem
-from calibcore.calibration.reranking import Calibration, rerank
+from calibcore.calibration.problem import NO_PICK, Problem
 from calibcore.calibration.weights import weights_per_user
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import USER_METRICS
 from calibcore.ragged import Array, Ragged
+from calibcore.rerankers.selection import Calibration, divergences_of, trace
 from calibcore.storage import queries
 from calibcore.storage.loading import Cohort
 
@@ -26,7 +26,7 @@ class UserView:
     genres: pd.DataFrame  # genre, target, before, after
     before: pd.DataFrame  # position, item, title, genres, hit, moved_to
     after: pd.DataFrame  # position, item, title, genres, hit, moved_from
-    reasons: pd.DataFrame  # each position's winner against its runner-up
+    reasons: pd.DataFrame  # each position's winner against its runner-up; empty if the re-ranker cannot tell
     metrics: pd.DataFrame  # rows `before` and `after`
     history: pd.DataFrame  # training and test items
     inconsistency: float
@@ -107,11 +107,14 @@ def _genres(problem: Problem, cohort: Cohort, before: Array, after: Array) -> pd
 
 def _reasons(problem: Problem, calibration: Calibration, picks: Array, titles: Array) -> pd.DataFrame:
     """Gains are the winner's lead over the runner-up, before λ weighs them. A held item has no rival."""
+    traced = trace(problem, calibration)
+    if traced is None:
+        return pd.DataFrame()
     positions = np.flatnonzero(~problem.is_held[picks])
     picks = picks[positions]
-    trace, steps = np.zeros((len(problem.position_weight), 2, len(problem.item))), np.arange(len(picks))
-    rerank(problem, [calibration], divergences_of([calibration]), trace)
-    divergence, value = trace[steps, 0], trace[steps, 1]
+    steps = np.arange(len(picks))
+    divergence = traced[steps, 0]
+    value = traced[steps, 1]
     won_with = value[steps, picks]
     value[steps, picks] = -np.inf
     second = value.argmax(axis=1)

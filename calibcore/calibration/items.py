@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from calibcore.calibration.greedy import BIAS_DAMPING
 from calibcore.datasets.model import equal_shares
 from calibcore.ragged import Array, Ragged
 
+BIAS_DAMPING = 0.01
 POPULARITY_CLASSES = ("head", "middle", "tail")
 _POPULARITY_BOUNDS = (0.2, 0.8)
 

@@ -1,10 +1,18 @@
 """The trade-off weight λ: a constant, or a value for each user that follows from their target."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from calibcore.ragged import Array
+
+
+class PersonalWeight(NamedTuple):
+    """A rule that gives each user a λ: a function from users × classes of targets, and a sentence on it."""
+
+    of_targets: Callable[[Array], Array]
+    help: str
 
 
 def _variance(target: Array) -> Array:
@@ -17,8 +25,11 @@ def _genre_count(target: Array) -> Array:
     return (target > 0).mean(axis=1)
 
 
-PERSONAL_WEIGHTS: dict[str, Callable[[Array], Array]] = {"VAR": _variance, "CGR": _genre_count}
-DEFAULT_WEIGHTS = (*(str(tenth / 10) for tenth in range(11)), *PERSONAL_WEIGHTS)
+PERSONAL_WEIGHTS = {
+    "VAR": PersonalWeight(_variance, "A λ for each user, higher the more even their genres are."),
+    "CGR": PersonalWeight(_genre_count, "A λ for each user: the share of all genres that their profile has."),
+}
+DEFAULT_WEIGHTS = (*(str(tenth / 10) for tenth in range(11)), "VAR", "CGR")
 
 
 def weight_name(weight: float | str) -> str:
@@ -42,5 +53,6 @@ def weights_per_user(names: Sequence[str], target: Array) -> Array:
     """λ for users × names."""
     weights = np.empty((len(target), len(names)))
     for column, name in enumerate(names):
-        weights[:, column] = PERSONAL_WEIGHTS[name](target) if name in PERSONAL_WEIGHTS else float(name)
+        rule = PERSONAL_WEIGHTS.get(name)
+        weights[:, column] = rule.of_targets(target) if rule else float(name)
     return weights

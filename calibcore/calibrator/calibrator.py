@@ -10,10 +10,8 @@ import numpy as np
 import pandas as pd
 
 from calibcore.calibration.distributions import weigh_profiles
-from calibcore.calibration.divergences import find_divergence
-from calibcore.calibration.greedy import NO_PICK
 from calibcore.calibration.items import Items
-from calibcore.calibration.reranking import pose, rerank
+from calibcore.calibration.problem import NO_PICK, problem_of
 from calibcore.calibrator.batches import Batch
 from calibcore.calibrator.file import CalibratorSettings, read_json, to_json
 from calibcore.calibrator.requests import Reranked, entries_of, numbers_of, seconds_of
@@ -28,6 +26,7 @@ from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.candidates import stretched
 from calibcore.recommenders.offered import arrange, grouped
 from calibcore.recommenders.top import rounded_estimates
+from calibcore.rerankers.selection import divergences_of, rerank
 from calibcore.workspace import export_text
 
 _USERS_A_BLOCK = 8192
@@ -41,9 +40,7 @@ class Calibrator:
     def __init__(self, settings: CalibratorSettings, item_ids: pd.Index, items: Items) -> None:
         self.settings, self._item_ids, self._known = settings, item_ids, items
         self._number = {item: number for number, item in enumerate(item_ids.tolist())}
-        self._divergences = {
-            settings.calibration.divergence: find_divergence(settings.calibration.divergence)
-        }
+        self._divergences = divergences_of([settings.calibration])
         self._items = items.with_unknown(1)  # which stands for every unknown item
 
     @classmethod
@@ -208,7 +205,7 @@ class Calibrator:
             settings.profile_weights,
             settings.half_life_days,
         )
-        problem = pose(profiles, candidates, self._items, settings.rules)
+        problem = problem_of(profiles, candidates, self._items, settings.rules)
         picks = rerank(problem, [settings.calibration], self._divergences)[:, 0]
         rows, positions = np.nonzero(picks != NO_PICK)
         has_history = problem.target.sum(axis=1) > 0

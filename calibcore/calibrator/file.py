@@ -11,11 +11,13 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from calibcore.calibration.distributions import ProfileWeights
 from calibcore.calibration.items import Items
-from calibcore.calibration.reranking import TRADEOFFS, Calibration, Rules
+from calibcore.calibration.problem import Rules
 from calibcore.calibration.weights import weight_name
 from calibcore.datasets.model import Feedback, equal_shares
 from calibcore.errors import InputError
 from calibcore.ragged import Ragged
+from calibcore.rerankers.registry import RERANKERS
+from calibcore.rerankers.selection import Calibration
 
 FORMAT = 2
 
@@ -93,7 +95,8 @@ def read_json(path: Path) -> tuple[CalibratorSettings, pd.Index, Items]:
     if not (
         len(set(file.items)) == len(file.items) == len(file.classes) == len(file.biases)
         and all(0 <= g < len(file.class_names) for g in classes)
-        and settings.calibration.tradeoff in TRADEOFFS
+        and settings.calibration.tradeoff in RERANKERS
+        and RERANKERS[settings.calibration.tradeoff].takes_divergence == bool(settings.calibration.divergence)
         and 1 <= settings.rules.list_size <= settings.rules.depth <= np.iinfo(np.int16).max
     ):
         raise InputError(f"{not_ours}: its parts contradict each other.")

@@ -8,8 +8,10 @@ import pandas as pd
 
 from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts.encodings import CLICKED, faded_unless, legend_filter, metric_title, recommender_colour
-from calibcore.charts.labels import METRIC_LABELS, NEUTRAL, Names, heading
-from calibcore.metrics.names import CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS
+from calibcore.charts.labels import METRIC_LABELS, NEUTRAL, Names, dotted, heading
+from calibcore.metrics.names import CONFIGURATION, PROTOCOL_METRICS
+from calibcore.metrics.registry import LOWER_IS_BETTER
+from calibcore.rerankers.selection import NO_DIVERGENCE
 
 _TOTAL_WIDTH, _PANEL_HEIGHT = 1080, 235
 _CONSTANT = "constant λ"
@@ -151,14 +153,25 @@ def _panels(
         size=alt.when(alt.datum.kind == _CONSTANT).then(alt.value(34)).otherwise(alt.value(95)),
         tooltip=_tooltip(metrics),
     )
-    divergences = table["divergence"].unique().tolist()
+    layers = alt.layer(*under, lines, *over, dots.add_params(in_legend, clicked, zoom))
+    assert isinstance(layers, alt.LayerChart)
+    return _faceted(layers, table)
+
+
+def _faceted(layers: alt.LayerChart, table: pd.DataFrame) -> alt.FacetChart:
+    """A row for each re-ranker and a column for each divergence. Those that take none share the last rows."""
+    divergences = [name for name in table["divergence"].unique() if name]
     header = alt.Header(labelFontSize=14, labelFontWeight="bold", labelColor=NEUTRAL, title=None)
-    return (
-        alt.layer(*under, lines, *over, dots.add_params(in_legend, clicked, zoom), data=table)
-        .properties(width=min(720, _TOTAL_WIDTH // max(1, len(divergences))), height=_PANEL_HEIGHT)
-        .facet(
+    n_columns = max(1, len(divergences))
+    layers = layers.properties(width=min(720, _TOTAL_WIDTH // n_columns), height=_PANEL_HEIGHT)
+    if table["divergence"].ne(NO_DIVERGENCE).all():
+        return layers.facet(
+            data=table,
             row=alt.Row("tradeoff:N", header=header),
             column=alt.Column("divergence:N", sort=divergences, header=header),
             spacing=14,
         )
-    )
+    table = table.assign(panel=list(map(dotted, table["tradeoff"], table["divergence"])))
+    panels = table.assign(is_last=table["divergence"] == NO_DIVERGENCE).sort_values(["is_last", "tradeoff"])
+    facet = alt.Facet("panel:N", sort=panels["panel"].unique().tolist(), header=header)
+    return layers.facet(facet, data=table, columns=n_columns, spacing=14)

@@ -6,7 +6,7 @@ from typing import Any
 import altair as alt
 
 from calibcore.charts.labels import METRIC_LABELS, Names
-from calibcore.metrics.names import LOWER_IS_BETTER
+from calibcore.metrics.registry import LOWER_IS_BETTER
 
 CLICKED = "clicked"  # the selection that a page listens to
 

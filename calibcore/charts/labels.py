@@ -8,19 +8,12 @@ from typing import Self
 import pandas as pd
 
 from calibcore.calibration.divergences import DIVERGENCES
+from calibcore.metrics.registry import METRICS
 from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.rerankers.selection import UNCALIBRATED
 
 WARNING_MARK = "⚠"
-METRIC_LABELS = {
-    "map": "MAP",
-    "mace": "MACE",
-    "mrmc": "MRMC",
-    "ndcg": "nDCG",
-    "precision": "Precision",
-    "recall": "Recall",
-    "mrr": "MRR",
-    "coverage": "Coverage",
-    "miscalibration": "Miscalibration",
+METRIC_LABELS = {name: metric.label for name, metric in METRICS.items()} | {
     "cce": "CCE",
     "cmc": "CMC",
     "score": "Score",
@@ -35,7 +28,7 @@ NEUTRAL = "#808495"  # legible on light and dark
 
 
 def heading(column: str) -> str:
-    labels = {"tradeoff": "Trade-off", "weight": "λ", **METRIC_LABELS}
+    labels = {"tradeoff": "Re-ranker", "weight": "λ", **METRIC_LABELS}
     return labels.get(column) or column.replace("_", " ").capitalize()
 
 
@@ -46,6 +39,11 @@ def metric_in_prose(metric: str) -> str:
 
 def divergence_label(name: str) -> str:
     return DIVERGENCES[name].label if name in DIVERGENCES else name
+
+
+def dotted(*parts: str) -> str:
+    """The parts of a name, without any that is empty."""
+    return " · ".join(filter(None, parts))
 
 
 @dataclass(frozen=True)
@@ -76,10 +74,10 @@ class Names:
         return next(name for name, its_label in self.labels.items() if its_label == label)
 
     def system(self, recommender: str, tradeoff: str, divergence: str) -> str:
-        return f"{self[recommender]} · {tradeoff} · {divergence_label(divergence)}"
+        return dotted(self[recommender], tradeoff, divergence_label(divergence))
 
     def configuration(self, recommender: str, tradeoff: str, divergence: str, weight: str) -> str:
-        if (tradeoff, weight) == ("LIN", "0.0"):
+        if (tradeoff, weight) == (UNCALIBRATED.tradeoff, UNCALIBRATED.weight):
             return f"{self[recommender]}, uncalibrated"
         return f"{self.system(recommender, tradeoff, divergence)} · λ = {weight}"
 

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 
 from calibcore.charts.encodings import recommender_colour
-from calibcore.charts.labels import METRIC_LABELS, Names, divergence_label
+from calibcore.charts.labels import METRIC_LABELS, Names, divergence_label, dotted
 from calibcore.metrics.names import SYSTEM
+from calibcore.rerankers.selection import NO_DIVERGENCE
 
 
 def heat_table(
@@ -18,10 +19,10 @@ def heat_table(
         place=ranking[value].rank(pct=True),
         is_best=ranking[value] == ranking[value].min(),
     )
-    table["row"] = table["divergence"] + " · " + table["tradeoff"]
+    table["row"] = list(map(dotted, table["divergence"], table["tradeoff"]))
     rows = [
-        f"{divergence_label(name)} · {tradeoff}"
-        for name in divergences
+        dotted(divergence_label(name), tradeoff)
+        for name in (*divergences, NO_DIVERGENCE)
         for tradeoff in sorted(set(table["tradeoff"]))
     ]
     axis = alt.Axis(

@@ -31,9 +31,10 @@ _SPLITTING = {
 }
 _SYSTEMS = {
     "recommenders": ("A,B", "such as svd,svdpp,als,ease (default: the preset's)"),
-    "tradeoffs": ("A,B", "default LIN,LOG"),
+    "tradeoffs": ("A,B", "the re-rankers, such as MMR (default LIN,LOG)"),
     "divergences": ("A,B", "of KL,HE,CHI,JS,TV (default: the first three)"),
     "weights": ("A,B", "λs from 0 to 1, VAR, CGR (default 0.0,0.1,…,1.0,VAR,CGR)"),
+    "metrics": ("A,B", "more metrics to store, such as novelty,gini"),
     "list_size": ("N", "default 10"),
     "depth": ("N", "candidates for each user (default 100)"),
     "sample": ("N", "evaluate only N users; every result says so"),

@@ -39,6 +39,12 @@ def register(commands: Any) -> None:
     add_narrowing(export)
     export.add_argument("--split", type=int, metavar="N", help="keep only this split")
     export.add_argument("--user", metavar="ID", help="keep only this user")
+    export.add_argument(
+        "--metrics",
+        default="",
+        metavar="A,B",
+        help="more metrics for curves, baselines or positions, such as novelty,gini",
+    )
     export.set_defaults(handler=_export)
 
     rank = commands.add_parser(
@@ -75,7 +81,10 @@ def _export(args: argparse.Namespace) -> None:
     from calibcore.reports.exports import export
     from calibcore.storage.finding import find_folder
 
-    results, narrowing = Results(find_folder(args.name)), Narrowing(subset_from(args), args.split, args.user)
+    results = Results(find_folder(args.name))
+    narrowing = Narrowing.of(
+        args.split, args.user, args.metrics, **{name: getattr(args, name) for name in CONFIGURATION}
+    )
     for caveat in caveats.opening(results) if len(results.means) else ():
         print(f"calibcore: {caveat}", file=sys.stderr)
     if args.output:

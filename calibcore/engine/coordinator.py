@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from calibcore.analysis.evaluation import divergences_of
 from calibcore.analysis.results import Results
 from calibcore.engine.compiling import compile_recommenders, compile_reranking
 from calibcore.engine.completeness import discard_fit, discard_unusable
@@ -24,6 +23,7 @@ from calibcore.errors import PARTS_KEPT, InputError, RunError
 from calibcore.experiment.grid import FROM_PYTHON
 from calibcore.planning.plan import Plan, check_models, plan_as_set
 from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.rerankers.selection import divergences_of
 from calibcore.storage import progress
 from calibcore.storage.folder import RunFolder
 from calibcore.storage.loading import load_cohort, load_items, load_split
@@ -32,7 +32,6 @@ from calibcore.storage.reuse import Earlier
 from calibcore.storage.store import Store, part_name
 
 _COMPILING_SECONDS = 0.5
-_TELLS_THE_PACE = 20  # seconds; a shorter run is mostly start-up
 
 
 class CancelledError(RunError):
@@ -68,7 +67,7 @@ def execute(
             report(Progress())
             if not is_new:
                 discard_unusable(store, folder.grid)
-            seconds = _Coordinator(folder, store, plan, models or {}).run(workers, scheduler, report)
+            _Coordinator(folder, store, plan, models or {}).run(workers, scheduler, report)
         except (KeyboardInterrupt, CancelledError):
             folder.note_stop("cancelled")
             raise
@@ -79,8 +78,6 @@ def execute(
             explained = _explained(error)
             folder.note_stop("failed", str(explained))
             raise explained from (None if explained is error else error)
-        if is_new and not (scheduler or models) and seconds > _TELLS_THE_PACE and folder.manifest.seconds:
-            folder.note(pace=seconds / folder.manifest.seconds)
 
 
 def _explained(error: Exception) -> Exception:
@@ -106,8 +103,7 @@ class _Coordinator:
         self.earlier = Earlier()
         check_models(self.grid, models)
 
-    def run(self, workers: int | None, scheduler: str | None, report: Callable[[Progress], None]) -> float:
-        """Returns the seconds that it took, compiling aside."""
+    def run(self, workers: int | None, scheduler: str | None, report: Callable[[Progress], None]) -> None:
         n_splits, work = len(self.grid.split_numbers), self.work
         seconds = {
             progress.COMPILING: 2 * _COMPILING_SECONDS,
@@ -127,7 +123,6 @@ class _Coordinator:
             self.store,
             lambda share: self.tracker.add(progress.FINISHING, share * work.finishing),
         )
-        return self.tracker.elapsed
 
     def require_same_models(self, workers: int | None, scheduler: str | None) -> None:
         with open_executor(workers, scheduler) as (executor, _):

@@ -72,7 +72,6 @@ def create_run(name: str, plan: Plan, expected: Estimate) -> RunFolder:
         grid=plan.grid,
         feedback=plan.dataset.info.feedback,
         work=expected.work,
-        seconds=expected.seconds / expected.pace,
         **plan.keys.model_dump(),
     )
 

@@ -8,11 +8,12 @@ import pandas as pd
 from pandas.api.types import is_list_like
 
 from calibcore.calibration.divergences import DIVERGENCES
-from calibcore.calibration.reranking import TRADEOFFS, Calibration
 from calibcore.calibration.weights import weight_name
 from calibcore.errors import InputError
-from calibcore.experiment.grid import Grid, uncalibrated
+from calibcore.experiment.grid import Grid
 from calibcore.metrics.names import CONFIGURATION, SYSTEM
+from calibcore.rerankers.registry import find_reranker
+from calibcore.rerankers.selection import NO_DIVERGENCE, UNCALIBRATED, Calibration, uncalibrated
 
 
 def _spelled(field: str, value: Any) -> str:
@@ -20,7 +21,7 @@ def _spelled(field: str, value: Any) -> str:
         try:
             return weight_name(value)
         except ValueError as error:
-            raise InputError(f"{str(error).capitalize()}.") from None
+            raise InputError.of(error) from None
     is_code = field == "tradeoff" or (field == "divergence" and str(value).upper() in DIVERGENCES)
     return str(value).upper() if is_code else str(value)
 
@@ -33,13 +34,18 @@ class Configuration(NamedTuple):
 
     @classmethod
     def of(cls, given: Sequence[Any]) -> Self:
+        """From a recommender, a re-ranker, a divergence and λ. A needless divergence is dropped."""
         if not is_list_like(given) or len(given) != len(cls._fields):
-            raise InputError("A configuration is a recommender, a trade-off, a divergence and a weight.")
+            raise InputError("A configuration is a recommender, a re-ranker, a divergence and a weight.")
         configuration = cls(*map(_spelled, cls._fields, given))
-        if configuration.tradeoff not in TRADEOFFS:
-            raise InputError(
-                f"There is no trade-off {configuration.tradeoff}. Choose from {', '.join(TRADEOFFS)}."
-            )
+        try:
+            reranker = find_reranker(configuration.tradeoff)
+        except ValueError as error:
+            raise InputError.of(error) from None
+        if not reranker.takes_divergence:
+            return configuration._replace(divergence=NO_DIVERGENCE)
+        if not given[2]:
+            raise InputError(f"{configuration.tradeoff} needs a divergence, such as KL.")
         return configuration
 
     @property
@@ -48,7 +54,7 @@ class Configuration(NamedTuple):
 
     @property
     def uncalibrated(self) -> "Configuration":
-        return Configuration(self.recommender, *uncalibrated(self.divergence))
+        return Configuration(self.recommender, *uncalibrated(self.calibration.own_divergence))
 
 
 @dataclass(frozen=True)
@@ -73,13 +79,15 @@ class Subset:
     def check(self, grid: Grid) -> None:
         """Any λ will do, as lists can be recomputed at it."""
         for name, known in zip(SYSTEM, (grid.names, grid.tradeoffs, grid.divergences), strict=True):
-            if missing := [value for value in getattr(self, name) if value not in known]:
+            allowed = (*known, NO_DIVERGENCE) if name == "divergence" else known
+            if missing := [value for value in getattr(self, name) if value not in allowed]:
                 raise InputError(f"This run has no {name} {missing[0]}. It has {', '.join(known)}.")
 
     def apply(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The rows that are in it. A choice of divergences does not rule out a re-ranker that takes none."""
         for field in fields(self):
             if getattr(self, field.name) and field.name in table:
-                table = table[table[field.name].isin(getattr(self, field.name))]
+                table = table[table[field.name].isin([*getattr(self, field.name), NO_DIVERGENCE])]
         return table
 
 
@@ -87,4 +95,5 @@ EVERYTHING = Subset()
 
 
 def is_uncalibrated(table: pd.DataFrame) -> pd.Series:
-    return (table["tradeoff"] == "LIN") & (table["weight"] == "0.0")
+    """Marks the rows of lists that are just the first candidates."""
+    return (table["tradeoff"] == UNCALIBRATED.tradeoff) & (table["weight"] == UNCALIBRATED.weight)

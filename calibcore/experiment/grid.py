@@ -13,14 +13,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, fi
 
 from calibcore.calibration.distributions import PositionWeights, ProfileWeights
 from calibcore.calibration.divergences import DIVERGENCES
-from calibcore.calibration.reranking import TRADEOFFS, Calibration, Rules
+from calibcore.calibration.problem import Rules
 from calibcore.calibration.weights import DEFAULT_WEIGHTS, weight_name, weight_order
 from calibcore.datasets.model import Feedback, Filters
 from calibcore.datasets.source import Order
 from calibcore.datasets.splitting import Barring, Holdout, SplitBy
 from calibcore.errors import InputError
 from calibcore.experiment.presets import PRESETS, Method, Preset, Settings
-from calibcore.recommenders.registry import ALGORITHMS, Value
+from calibcore.metrics.registry import extra_metrics
+from calibcore.recommenders.algorithm import Value
+from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.rerankers.registry import DEFAULT_RERANKERS, RERANKERS, find_reranker
+from calibcore.rerankers.selection import NO_DIVERGENCE, Calibration, uncalibrated
 from calibcore.workspace import checked_name
 
 FROM_FILE, FROM_PYTHON = "file", "python"
@@ -107,11 +111,12 @@ class Grid(Settings):
     recommenders: Annotated[tuple[Recommender, ...], BeforeValidator(_listed), Field(min_length=1)] | None = (
         None
     )
-    tradeoffs: Names = tuple(TRADEOFFS)
+    tradeoffs: Names = DEFAULT_RERANKERS
     divergences: Names = ("KL", "HE", "CHI")
     weights: Annotated[tuple[Weight, ...], BeforeValidator(_listed), Field(min_length=1, max_length=250)] = (
         DEFAULT_WEIGHTS
     )
+    metrics: Annotated[tuple[str, ...], BeforeValidator(_listed), AfterValidator(extra_metrics)] = ()
     list_size: int = Field(default=10, ge=1, le=200)
     depth: int = Field(default=100, ge=1, le=10_000)
     min_rating: float | None = None
@@ -145,8 +150,8 @@ class Grid(Settings):
     @field_validator("tradeoffs")
     @classmethod
     def _known_tradeoffs(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        if unknown := [name for name in names if name.upper() not in TRADEOFFS]:
-            raise ValueError(f"there is no trade-off {unknown[0]}. Choose from {', '.join(TRADEOFFS)}")
+        for name in names:
+            find_reranker(name)
         return tuple(dict.fromkeys(name.upper() for name in names))
 
     @field_validator("divergences")
@@ -287,7 +292,7 @@ class Grid(Settings):
 
     @property
     def n_configurations(self) -> int:
-        return len(self.entries) * len(self.tradeoffs) * len(self.divergences) * len(self.weights)
+        return len(self.entries) * len(self.chosen_calibrations)
 
     @property
     def extent(self) -> str:
@@ -296,12 +301,22 @@ class Grid(Settings):
         return f"{self.n_configurations:,} configuration{'s' * (self.n_configurations != 1)} on {splits}"
 
     @property
+    def chosen_calibrations(self) -> list[Calibration]:
+        """Every re-ranker at every λ, and under every divergence if it takes one."""
+        return [
+            Calibration(reranker, divergence, weight)
+            for divergence in (*self.divergences, NO_DIVERGENCE)
+            for reranker in self.tradeoffs
+            if RERANKERS[reranker].takes_divergence == bool(divergence)
+            for weight in self.weights
+        ]
+
+    @property
     def calibrations(self) -> list[Calibration]:
         """What is measured for each recommender: the grid, and the uncalibrated list in any case."""
-        chosen = [
-            Calibration(t, d, w) for d in self.divergences for t in self.tradeoffs for w in self.weights
-        ]
-        return list(dict.fromkeys([*chosen, *(uncalibrated(name) for name in self.divergences)]))
+        chosen = self.chosen_calibrations
+        divergences = [*self.divergences, *(one.own_divergence for one in chosen)]
+        return list(dict.fromkeys([*chosen, *map(uncalibrated, divergences)]))
 
     @property
     def rules(self) -> Rules:
@@ -314,11 +329,6 @@ class Grid(Settings):
             position_weights=self.position_weights,
             holds_unclassed=self.method.unclassed == "hold",
         )
-
-
-def uncalibrated(divergence: str) -> Calibration:
-    """The first N candidates. The divergence matters only where MRMC uses each system's own."""
-    return Calibration("LIN", divergence, "0.0")
 
 
 def _shortest(recommender: Recommender) -> str | dict[str, Any]:

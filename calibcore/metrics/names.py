@@ -5,8 +5,7 @@ USER_METRICS = LIST_METRICS[:6]  # stored for each user; the rest are stored as 
 PROTOCOL_METRICS = ("map", "mace", "mrmc")
 COEFFICIENTS = ("cce", "cmc", "score")
 ACCURACY_METRICS = ("map", "ndcg", "recall")
-METRICS = (*PROTOCOL_METRICS, "ndcg", "precision", "recall", "mrr", "coverage", "miscalibration")
-LOWER_IS_BETTER = frozenset({"mace", "mrmc", "miscalibration"})
+CORE_METRICS = (*PROTOCOL_METRICS, "ndcg", "precision", "recall", "mrr", "coverage", "miscalibration")
 
 SYSTEM = ["recommender", "tradeoff", "divergence"]
 CONFIGURATION = [*SYSTEM, "weight"]

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,42 +16,47 @@ from calibcore.recommenders import costs
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.recommenders.tuning import FOLDS, combinations
 from calibcore.stats.bootstrap import REPLICATES
-from calibcore.storage.folder import all_folders
 from calibcore.storage.manifest import Work
 from calibcore.storage.progress import duration
 from calibcore.storage.reuse import Earlier
 
 STARTING_SECONDS = 1.5
 _PROCESS_BYTES = 2.6e8
+_MOST_OVERESTIMATE = 2  # a run that then runs out stops with its parts kept, and can be resumed
 _CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """What a run is expected to take. Time is for a reference machine; a run corrects it as it goes."""
+
     work: Work
     seconds: float
-    pace: float  # how this machine's earlier runs compare with their estimates; `seconds` includes it
     memory: float
     disk: float  # the finished file; the parts double it for a moment
     reused: int  # fits that an earlier run already holds
 
     def __str__(self) -> str:
-        reused = f" {self.reused} fit{'s' * (self.reused > 1)} will be reused from earlier runs." * bool(
-            self.reused
-        )
-        return (
-            f"About {duration(self.seconds)}, {size(self.memory)} of memory and {size(self.disk)} on "
-            f"disk.{reused}"
-        )
+        sentences = [
+            f"About {duration(self.seconds)}, {size(self.memory)} of memory and {size(self.disk)} on disk."
+        ]
+        if self.reused:
+            fits = "1 fit" if self.reused == 1 else f"{self.reused} fits"
+            sentences.append(f"{fits} will be reused from earlier runs.")
+        if self.memory > _usable_memory():
+            sentences.append(f"This machine has {size(_usable_memory())}, so fewer workers may be needed.")
+        return " ".join(sentences)
 
     def check_fits(self, is_local: bool = True) -> None:
-        memory, disk = _usable_memory(), shutil.disk_usage(workspace.folder("runs")).free
-        if is_local and self.memory > memory:
+        """Refuse what would not fit even if the estimate were as far too high as it can be."""
+        memory = _usable_memory()
+        disk = shutil.disk_usage(workspace.folder("runs")).free
+        if is_local and self.memory / _MOST_OVERESTIMATE > memory:
             raise InputError(
                 f"This grid needs about {size(self.memory)} of memory, and the machine has {size(memory)}. "
                 "Use fewer workers, fewer candidates or factors, stricter filters, or a sample of users."
             )
-        if 2 * self.disk > disk:
+        if 2 * self.disk / _MOST_OVERESTIMATE > disk:
             raise InputError(
                 f"This grid needs about {size(2 * self.disk)} of disk at its peak, and {size(disk)} is "
                 "free. Use fewer splits or configurations or a sample of users, or point CALIBCORE_HOME at "
@@ -101,9 +105,8 @@ def estimate(plan: Plan, workers: int) -> Estimate:
         + n_splits * len(rows) * 5
         + n_lists * len(fits) * REPLICATES * 22
     )
-    pace = _pace()
     memory = coordinator + workers * _PROCESS_BYTES + sum(hungriest)
-    return Estimate(work, seconds * pace, pace, memory, disk + 5e6, n_splits * len(fits) - len(to_fit))
+    return Estimate(work, seconds, memory, disk + 5e6, n_splits * len(fits) - len(to_fit))
 
 
 def _shape(plan: Plan) -> costs.Shape:
@@ -145,8 +148,3 @@ def _reranking_seconds(plan: Plan, depth: int) -> float:
     picks = len(grid.calibrations) * grid.list_size
     prefixes = picks * (0.4 if len(grid.weights) > 2 and grid.list_size <= 20 else 0.75)
     return 8e-6 + prefixes * (1e-7 + entries * 6e-10 + slots * 2.5e-9) + picks * (2e-8 + depth * 6e-10)
-
-
-def _pace() -> float:
-    paces = [pace for folder in all_folders()[:20] if (pace := folder.noted().pace)]
-    return statistics.median([1.0, *paces[:6]])

@@ -22,8 +22,9 @@ from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
 from calibcore.planning import hand_outs
 from calibcore.planning.offers import Read, read_file, read_offers
 from calibcore.ragged import Array
+from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.plugins import check_model
-from calibcore.recommenders.registry import ALGORITHMS, FOR_CLICKS, Value
+from calibcore.recommenders.registry import ALGORITHMS, FOR_CLICKS
 from calibcore.storage.manifest import Keys
 
 DEFAULT_SPLITS = 3

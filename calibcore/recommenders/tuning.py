@@ -8,8 +8,8 @@ import numpy as np
 
 from calibcore.datasets.splitting import is_hit, shuffled_within
 from calibcore.ragged import Ragged
+from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.candidates import Recipe, find_candidates, rating_range
-from calibcore.recommenders.registry import Value
 from calibcore.recommenders.top import tiles
 from calibcore.recommenders.training import Training
 

@@ -9,18 +9,20 @@ import pandas as pd
 
 from calibcore.analysis import fairness
 from calibcore.analysis.choice import deploy
+from calibcore.analysis.extra_metrics import with_metrics
 from calibcore.analysis.off_grid import including
-from calibcore.analysis.results import Results
+from calibcore.analysis.results import Results, baseline_columns
 from calibcore.charts.curves import trade_off_curves
 from calibcore.charts.distributions import genre_bars
 from calibcore.charts.groups import group_curves
 from calibcore.charts.images import image, specification
 from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.charts.protocol import heat_table
-from calibcore.experiment.grid import Grid, uncalibrated
-from calibcore.metrics.names import COEFFICIENTS, METRICS, SYSTEM
+from calibcore.experiment.grid import Grid
+from calibcore.metrics.names import COEFFICIENTS, SYSTEM
 from calibcore.reports import caveats, sentences
 from calibcore.reports.methods import methods
+from calibcore.rerankers.selection import uncalibrated
 from calibcore.stats.groups import correlations, group_means, group_users
 
 
@@ -48,9 +50,7 @@ def report(results: Results) -> str:
         "effects": deployment.effects.assign(metric=deployment.effects["metric"].map(METRIC_LABELS)),
         "ranking": ranking.drop(columns=["warning", "gap_low", "gap_high"], errors="ignore"),
         "split_winners": results.split_winners()[["split", *SYSTEM, "score"]],
-        "baselines": results.baselines()[
-            ["recommender", *["divergence"] * (grid.method.mrmc == "own"), *METRICS]
-        ],
+        "baselines": with_metrics(results, results.baselines(), grid.metrics)[baseline_columns(grid)],
         "correlations": correlations(grouping, values).rename_axis("recommender").reset_index(),
         "steps": pd.DataFrame(results.meta["steps"]).rename(columns={"label": "step"}),
         "fits": results.fits[["split", "recommender", "parameters"]],

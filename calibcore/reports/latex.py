@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from calibcore.charts.labels import METRIC_LABELS, WARNING_MARK, Names, heading
-from calibcore.metrics.names import COEFFICIENTS, CONFIGURATION, LOWER_IS_BETTER, PROTOCOL_METRICS, SYSTEM
+from calibcore.metrics.names import COEFFICIENTS, CONFIGURATION, PROTOCOL_METRICS, SYSTEM
+from calibcore.metrics.registry import EXTRA, LOWER_IS_BETTER
 
 _ESCAPES = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -75,7 +76,7 @@ def ranking_latex(ranking: pd.DataFrame, names: Names, notes: Sequence[str] = ()
 
 def means_latex(means: pd.DataFrame, names: Names, notes: Sequence[str] = ()) -> str:
     """For `curves` and `baselines`."""
-    metrics = [*PROTOCOL_METRICS, "ndcg", "precision", "recall"]
+    metrics = [*PROTOCOL_METRICS, "ndcg", "precision", "recall", *(name for name in EXTRA if name in means)]
     return _tabular(_cells(names.readable(means), CONFIGURATION, metrics), 4, notes)
 
 

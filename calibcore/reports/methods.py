@@ -5,9 +5,11 @@ import pandas as pd
 from calibcore.analysis.results import Results
 from calibcore.charts.labels import Names, divergence_label
 from calibcore.experiment.grid import Grid
+from calibcore.metrics.registry import EXTRA
 from calibcore.recommenders.tuning import FOLDS
 from calibcore.reports.caveats import users_measured
 from calibcore.reports.sentences import listed
+from calibcore.rerankers.registry import RERANKERS
 
 _WORDS = {
     "mae": "MAE",
@@ -40,7 +42,8 @@ def methods(results: Results) -> str:
         "Systems are ranked by (MACE + MRMC) / MAP, following da Silva and Durão, with intervals from a "
         f"paired bootstrap over users. All figures are from calibcore {version}."
     )
-    return " ".join(filter(None, [*_data(results), *_systems(grid), evaluation]))
+    extras = [f"{EXTRA[name].label}: {EXTRA[name].help}" for name in grid.metrics]
+    return " ".join(filter(None, [*_data(results), *_systems(grid), *extras, evaluation]))
 
 
 def _data(results: Results) -> list[str]:
@@ -77,16 +80,18 @@ def _data(results: Results) -> list[str]:
 
 def _systems(grid: Grid) -> list[str]:
     method, recommenders = grid.method, listed(list(Names.of(grid.names).labels.values()))
+    takes_divergence = [name for name in grid.tradeoffs if RERANKERS[name].takes_divergence]
     divergences = listed([divergence_label(name) for name in grid.divergences])
     tuning = f"Hyper-parameters were tuned by {_WORDS.get(grid.tuning, grid.tuning)}"
     half_life = f" (half-life {grid.half_life_days:g} days)" * (grid.profile_weights == "recency")
     discount = " and discounted by rank" * (grid.position_weights == "discounted")
     return [
         f"{tuning}, with {FOLDS}-fold cross-validation on training rows." * (grid.tuning != "none"),
-        f"Each user's {grid.depth} best candidates from {recommenders} were re-ranked greedily into a list "
-        f"of {grid.list_size}, calibrated on {grid.calibrate_on}, with the trade-offs "
-        f"{listed(list(grid.tradeoffs))}, the divergences {divergences}, and λ ∈ "
+        f"Each user's {grid.depth} best candidates from {recommenders} were re-ranked into a list of "
+        f"{grid.list_size}, on {grid.calibrate_on}, by {listed(list(grid.tradeoffs))} with λ ∈ "
         f"{{{', '.join(grid.weights)}}}.",
+        *(f"{name} {RERANKERS[name].help}" for name in grid.tradeoffs),
+        f"{listed(takes_divergence)} used the divergences {divergences}." if takes_divergence else "",
         f"Distributions were {_WORDS[method.distribution]}, with profile items weighted "
         f"{_WORDS[grid.profile_weights]}{half_life} and list items {_WORDS[method.list_weights]}{discount}.",
         f"Scores were {_WORDS[method.scores]}.",

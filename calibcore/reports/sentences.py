@@ -147,10 +147,10 @@ def deployment(chosen: Deployment, names: Names) -> str:
 
 
 def personal_weights(results: Results, names: list[str]) -> str:
-    """The values that VAR and CGR took."""
-    taken = {name: results.measured[name.lower()] for name in names}
+    """The values that the personal λs took, for those that are stored with the profiles."""
+    taken = {name: results.measured[name.lower()] for name in names if name.lower() in results.measured}
     spans = [
         f"{name} ran from {each.min():.3f} to {each.max():.3f} (median {each.median():.3f})"
         for name, each in taken.items()
     ]
-    return f"Here {listed(spans)}."
+    return f"Here {listed(spans)}." if spans else ""

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from calibcore.metrics.names import LOWER_IS_BETTER
+from calibcore.metrics.registry import LOWER_IS_BETTER
 from calibcore.ragged import Array
 from calibcore.stats.uncertainty import CONFIDENCE
 

@@ -39,7 +39,6 @@ class Note(BaseModel):
     state: State = "interrupted"  # once nobody holds the lock
     error: str = ""
     starts_by: float = 0.0
-    pace: float | None = None  # the seconds that it took for each estimated one
 
 
 @dataclass(frozen=True)

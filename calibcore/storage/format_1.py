@@ -1,7 +1,7 @@
 """Reading what version 0.1.0 stored about runs and splits. Its files are never changed.
 
-The tables are those of format 2. What differs is JSON: settings that did not exist yet get the values that
-say what 0.1.0 did.
+Tables that did not exist yet are read as empty, and settings that did not exist get the values that say what
+0.1.0 did.
 """
 
 import json
@@ -11,7 +11,8 @@ from typing import Any
 
 from calibcore.experiment.fingerprints import digest
 
-_NEW_SETTINGS = {"min_hit": 0.0, "repeats": "never", "split_date": None}
+LACKED_TABLES = ("metric_means",)
+_NEW_SETTINGS = {"min_hit": 0.0, "repeats": "never", "split_date": None, "metrics": ()}
 
 
 def _upgraded_grid(grid: dict[str, Any]) -> dict[str, Any]:

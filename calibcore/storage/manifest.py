@@ -40,7 +40,6 @@ class Manifest(Keys):
     grid: Grid
     feedback: Feedback = "ratings"
     work: Work | None = None
-    seconds: float | None = None  # estimated, at the reference machine's pace
 
     @property
     def estimated_work(self) -> Work:

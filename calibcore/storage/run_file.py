@@ -5,6 +5,7 @@ from pathlib import Path
 import duckdb
 
 from calibcore.errors import InputError
+from calibcore.storage import format_1
 from calibcore.storage.schema import FORMAT, TABLES
 
 NO_EXTENSIONS: dict = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
@@ -31,8 +32,11 @@ def open_run_file(path: Path) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def check_run_file(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
-    """Refuse stored code, other formats and truncated files, before the file's names come into scope."""
+def check_run_file(connection: duckdb.DuckDBPyConnection, path: Path) -> list[str]:
+    """Refuse stored code, other formats and truncated files, before the file's names come into scope.
+
+    Returns the tables that it lacks because it is older than they are.
+    """
 
     def rows(sql: str) -> list[tuple]:
         return connection.execute(f"{sql} database_name = 'run'").fetchall()
@@ -59,5 +63,8 @@ def check_run_file(connection: duckdb.DuckDBPyConnection, path: Path) -> None:
                     f"{path.name} has format {number}, from a newer calibcore; this one reads up to "
                     f"{FORMAT}. Upgrade."
                 )
-    if not {(table, *column) for table, expected in TABLES.items() for column in expected.items()} <= found:
+    lacked = [table for table in format_1.LACKED_TABLES if not any(column[0] == table for column in found)]
+    expected = {(table, *column) for table in TABLES.keys() - lacked for column in TABLES[table].items()}
+    if not expected <= found:
         raise InputError(f"{path.name} is a DuckDB file, but not a calibcore run.")
+    return lacked

@@ -36,6 +36,7 @@ TABLES: dict[str, dict[str, str]] = {
     | {"configuration_key": "INTEGER", **dict.fromkeys(USER_METRICS, "FLOAT"), "checksum": "USMALLINT"},
     "position_means": _MEAN
     | {"position": "SMALLINT", **dict.fromkeys((*LIST_METRICS, "coverage"), "DOUBLE")},
+    "metric_means": _MEAN | {"position": "SMALLINT", "metric": "VARCHAR", "value": "DOUBLE"},
     "class_means": _MEAN | {"class": "VARCHAR", "target": "DOUBLE", "realized": "DOUBLE"},
     "replicates": {
         "users": "VARCHAR",
@@ -63,6 +64,6 @@ def arrow_schema(table: str) -> pa.Schema:
     )
 
 
-def create_statement(table: str) -> str:
-    columns = ", ".join(f'"{name}" {kind}' for name, kind in TABLES[table].items())
-    return f"CREATE TABLE {table} ({columns})"
+def create_statement(table: str, kind: str = "TABLE") -> str:
+    columns = ", ".join(f'"{name}" {sql_type}' for name, sql_type in TABLES[table].items())
+    return f"CREATE {kind} {table} ({columns})"

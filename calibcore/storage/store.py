@@ -47,7 +47,8 @@ class Store:
 
     def __init__(self, folder: Path, file_name: str = "run.duckdb") -> None:
         self.file, self.parts = folder / file_name, folder / "parts"
-        self._checked, self._held = False, threading.local()
+        self._lacked_tables: list[str] | None = None  # known once the file has been checked
+        self._held = threading.local()
 
     @property
     def is_sealed(self) -> bool:
@@ -133,9 +134,10 @@ class Store:
             yield
             return
         with open_run_file(self.file) as connection:
-            if not self._checked:
-                check_run_file(connection, self.file)
-                self._checked = True
+            if self._lacked_tables is None:
+                self._lacked_tables = check_run_file(connection, self.file)
+            for table in self._lacked_tables:
+                connection.execute(create_statement(table, "TEMPORARY TABLE"))
             self._held.connection = connection.execute("USE run")
             try:
                 yield
@@ -181,8 +183,8 @@ def read_shared_file(path: Path) -> tuple[str, Grid]:
     """The name and grid in someone's run file, once all of it has been read without fault."""
     try:
         with open_run_file(path) as connection:
-            check_run_file(connection, path)
-            for table in TABLES:  # DuckDB checks a block's checksum when it reads the block
+            lacked = check_run_file(connection, path)
+            for table in TABLES.keys() - lacked:  # DuckDB checks a block's checksum when it reads the block
                 connection.execute(f"SELECT bit_xor(hash(COLUMNS(*))) FROM run.main.{table}").fetchall()
         meta = Store(path.parent, path.name).meta()
         return str(meta["name"]), Grid.of(meta["grid"])

@@ -8,12 +8,16 @@ import pandas as pd
 import streamlit as st
 
 from calibcore.analysis.choice import Deployment, deploy
+from calibcore.analysis.extra_metrics import with_metrics
 from calibcore.analysis.off_grid import Widened, covering
 from calibcore.analysis.results import Results
 from calibcore.calibration.weights import weight_name, weight_order
 from calibcore.charts.labels import divergence_label
 from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset
+from calibcore.metrics.registry import extra_metrics
 from calibcore.reports import caveats, sentences
+from calibcore.rerankers.registry import RERANKERS
+from calibcore.rerankers.selection import NO_DIVERGENCE
 from calibcore.stats.constraint import Constraint
 from calibcore.storage.folder import RunFolder, all_folders
 from calibcore.ui import url
@@ -95,6 +99,13 @@ def deployment_of(
         return deploy(results, constraint, subset, refine)
 
 
+@st.cache_data(max_entries=16, hash_funcs=BY_RESULTS, show_spinner="Measuring the lists")
+def with_metrics_of(results: Results, table: pd.DataFrame, *wanted: str) -> pd.DataFrame:
+    """`table` with the `wanted` metrics, and with the grid's once the run has stored them."""
+    stored = results.grid.metrics if results.is_complete else ()
+    return with_metrics(results, table, extra_metrics([*stored, *wanted]))
+
+
 covering_of = st.cache_resource(max_entries=4, hash_funcs=BY_RESULTS, show_spinner=False)(covering)
 
 
@@ -129,7 +140,7 @@ def pick_subset(results: Results, with_weights: bool = False) -> Subset:
 
     return Subset(
         some("Recommenders", results.recommenders, "recommenders", names.__getitem__),
-        some("Trade-offs", grid.tradeoffs, "tradeoffs", help=TERMS["Trade-off"], width=190),
+        some("Re-rankers", grid.tradeoffs, "tradeoffs", help=TERMS["Re-ranker"], width=190),
         some(
             "Divergences",
             grid.divergences,
@@ -143,27 +154,23 @@ def pick_subset(results: Results, with_weights: bool = False) -> Subset:
 
 
 def pick_system(results: Results, default: Configuration) -> tuple[str, str, str]:
-    """A recommender, a trade-off and a divergence, in the current container."""
+    """Draw the choice of a recommender, a re-ranker and, if that takes one, a divergence."""
     grid, names = results.grid, sentences.names_of(results)
-    return (
-        url.choice(
-            "Recommender",
-            results.recommenders,
-            "recommender",
-            default.recommender,
-            names.__getitem__,
-            width=200,
-        ),
-        url.choice(
-            "Trade-off", grid.tradeoffs, "tradeoff", default.tradeoff, help=TERMS["Trade-off"], width=130
-        ),
-        url.choice(
-            "Divergence",
-            grid.divergences,
-            "divergence",
-            default.divergence,
-            divergence_label,
-            help=TERMS["Divergence"],
-            width=170,
-        ),
+    recommender = url.choice(
+        "Recommender", results.recommenders, "recommender", default.recommender, names.__getitem__, width=200
     )
+    reranker = url.choice(
+        "Re-ranker", grid.tradeoffs, "tradeoff", default.tradeoff, help=TERMS["Re-ranker"], width=130
+    )
+    if not RERANKERS[reranker].takes_divergence:
+        return recommender, reranker, NO_DIVERGENCE
+    divergence = url.choice(
+        "Divergence",
+        grid.divergences,
+        "divergence",
+        default.divergence,
+        divergence_label,
+        help=TERMS["Divergence"],
+        width=170,
+    )
+    return recommender, reranker, divergence

@@ -8,6 +8,7 @@ import streamlit as st
 
 from calibcore.analysis import fairness
 from calibcore.analysis.results import Results
+from calibcore.calibration.weights import weight_order
 from calibcore.charts.distributions import genre_bars
 from calibcore.charts.groups import gap_bars, group_curves
 from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
@@ -52,7 +53,8 @@ def pick_configuration(results: Results, view: str) -> Configuration:
     """Groups start from the uncalibrated lists, and genres from a λ that changes them."""
     grid = results.grid
     system = pick_system(results, current_answer(results).reference._replace(divergence=grid.divergences[0]))
-    weights = list(dict.fromkeys([*["0.0"] * (system[1] == "LIN"), *grid.weights]))
+    weights = [one.weight for one in grid.calibrations if one[:2] == system[1:]]
+    weights.sort(key=weight_order)
     if view == "Gap by λ":
         return Configuration(*system, weights[0])
     key, usual = ("after", grid.weights[len(grid.weights) // 2]) if view == "Genres" else ("weight", None)

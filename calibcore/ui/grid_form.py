@@ -6,19 +6,20 @@ from typing import Any, get_args
 import streamlit as st
 
 from calibcore.calibration.divergences import DIVERGENCES
-from calibcore.calibration.reranking import TRADEOFFS
-from calibcore.calibration.weights import DEFAULT_WEIGHTS
-from calibcore.charts.labels import divergence_label
+from calibcore.calibration.weights import DEFAULT_WEIGHTS, PERSONAL_WEIGHTS
+from calibcore.charts.labels import METRIC_LABELS, divergence_label
 from calibcore.datasets.model import DatasetInfo
 from calibcore.experiment.grid import Grid
 from calibcore.experiment.presets import PRESETS, Method, Settings
+from calibcore.metrics.registry import EXTRA
 from calibcore.planning.hand_outs import HandOut
 from calibcore.planning.plan import DEFAULT_SPLITS, default_min_hit, default_recommenders
+from calibcore.rerankers.registry import RERANKERS
 from calibcore.ui.data import FILTERS, filtered_of, pick_filters, steps_of
 from calibcore.ui.own_model_form import offer_splits, pick_candidates, pick_hand_out
 from calibcore.ui.recommender_form import edit_parameters, pick_recommenders
 from calibcore.ui.showing import show_table
-from calibcore.ui.terms import TERMS
+from calibcore.ui.terms import TERMS, definitions
 from calibcore.ui.text import plain
 
 _REPEATS = {"never": "Never: seen items are left out", "allow": "Allow: seen items can be hits"}
@@ -154,10 +155,10 @@ def _calibrations(start: Grid, key: str) -> dict[str, Any]:
     many: dict[str, Any] = {"selection_mode": "multi", "width": "content"}
     with st.container(horizontal=True, gap="large"):
         tradeoffs = st.pills(
-            "Trade-offs",
-            TRADEOFFS,
+            "Re-rankers",
+            RERANKERS,
             default=list(start.tradeoffs),
-            help=TERMS["Trade-off"],
+            help=TERMS["Re-ranker"],
             key=f"{key}-tradeoffs",
             **many,
         )
@@ -171,18 +172,24 @@ def _calibrations(start: Grid, key: str) -> dict[str, Any]:
             key=f"{key}-divergences",
             **many,
         )
+        metrics = st.pills(
+            "More metrics",
+            EXTRA,
+            default=list(start.metrics),
+            format_func=METRIC_LABELS.__getitem__,
+            help=definitions(*(metric.label for metric in EXTRA.values())),
+            key=f"{key}-metrics",
+            **many,
+        )
     weights = st.multiselect(
         "Weights λ",
-        list(dict.fromkeys([*DEFAULT_WEIGHTS, *start.weights])),
+        list(dict.fromkeys([*DEFAULT_WEIGHTS, *PERSONAL_WEIGHTS, *start.weights])),
         list(start.weights),
         accept_new_options=True,
-        help=(
-            f"{TERMS['λ']} Type any other value to add it.\n\n**VAR.** {TERMS['VAR']}\n\n**CGR.** "
-            f"{TERMS['CGR']}"
-        ),
+        help=f"{TERMS['λ']} Type any other value to add it.\n\n{definitions(*PERSONAL_WEIGHTS)}",
         key=f"{key}-weights",
     )
-    return {"tradeoffs": tradeoffs, "divergences": divergences, "weights": weights}
+    return {"tradeoffs": tradeoffs, "divergences": divergences, "weights": weights, "metrics": metrics}
 
 
 def _lists(start: Grid, key: str) -> dict[str, Any]:

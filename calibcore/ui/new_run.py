@@ -72,7 +72,7 @@ def new_run() -> None:
     if empty := [
         field for field in ("recommenders", "tradeoffs", "divergences", "weights") if not settings[field]
     ]:
-        st.info(f"Choose at least one of the {empty[0].replace('tradeoffs', 'trade-offs')}.")
+        st.info(f"Choose at least one of the {empty[0].replace('tradeoffs', 're-rankers')}.")
         return
     _launch(Grid.of(settings), key)
 
@@ -88,9 +88,8 @@ def _launch(grid: Grid, key: str) -> None:
         check_offers_once(plan.keys.identity, plan)
     expected, grid = checked_estimate(plan), plan.grid
     splits = f" of the hand-out {plain(grid.hand_out)}" if grid.hand_out else ""
-    factors = " × ".join(
-        str(len(part)) for part in (grid.entries, grid.tradeoffs, grid.divergences, grid.weights)
-    )
+    n_rerankings = len(grid.chosen_calibrations) // len(grid.weights)
+    factors = f"recommenders × re-rankings × λs: {len(grid.entries)} × {n_rerankings} × {len(grid.weights)}"
     with st.container(border=True, horizontal=True, vertical_alignment="bottom"):
         st.markdown(
             f"**{grid.extent}**{splits} ({factors})  \n"

@@ -5,11 +5,12 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from calibcore.analysis.results import Results
+from calibcore.analysis.results import Results, baseline_columns
 from calibcore.charts.labels import METRIC_LABELS
 from calibcore.charts.protocol import heat_table, score_intervals
-from calibcore.metrics.names import COEFFICIENTS, METRICS, PROTOCOL_METRICS, SYSTEM
+from calibcore.metrics.names import COEFFICIENTS, PROTOCOL_METRICS, SYSTEM
 from calibcore.reports import caveats, latex, sentences
+from calibcore.ui.current import with_metrics_of
 from calibcore.ui.showing import download, number, show_chart, show_table, table_downloads
 from calibcore.ui.terms import explain, metric_help
 
@@ -75,10 +76,10 @@ def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
 
 
 def recommenders(results: Results, _: pd.DataFrame) -> None:
-    names, baselines, trials = sentences.names_of(results), results.baselines(), results.trials()
+    names, trials = sentences.names_of(results), results.trials()
+    baselines = with_metrics_of(results, results.baselines())
     st.subheader("Before calibration", anchor=False)
-    shown = ["recommender", *["divergence"] * (results.grid.method.mrmc == "own"), *METRICS]
-    show_table(names.readable(baselines[shown]), height="content")
+    show_table(names.readable(baselines.filter(baseline_columns(results.grid))), height="content")
     table_downloads(
         baselines, "baselines", partial(latex.means_latex, baselines, names, caveats.footnotes(results))
     )

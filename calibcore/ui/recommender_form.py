@@ -9,8 +9,8 @@ from calibcore.charts.labels import Names
 from calibcore.errors import InputError
 from calibcore.experiment.grid import FROM_PYTHON, Grid, Recommender
 from calibcore.planning.plan import parameters, search_space
-from calibcore.recommenders.neighbours import SIMILARITIES
-from calibcore.recommenders.registry import ALGORITHMS, Value
+from calibcore.recommenders.algorithm import Value
+from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.ui.text import plain
 
 
@@ -63,14 +63,10 @@ def _edit(recommender: Recommender, grid: Grid, for_counts: bool, key: str) -> d
                 help="One value, or several to search.",
             )
             values[name] = [_typed(name, part.strip(), value) for part in text.split(",")]
-        elif isinstance(value, str):
-            values[name] = [column.selectbox(name, SIMILARITIES, SIMILARITIES.index(value), key=own_key)]
         else:
-            values[name] = [
-                column.number_input(
-                    name, value=value, format="%g" if isinstance(value, float) else None, key=own_key
-                )
-            ]
+            choices = ALGORITHMS[recommender.algorithm].parameters[name].choices
+            with column:
+                values[name] = [_pick_value(name, value, choices, own_key)]
     fixed = {name: tried[0] for name, tried in values.items() if len(tried) == 1 and tried[0] != usual[name]}
     search = (
         {name: tried for name, tried in values.items() if len(tried) > 1} if grid.tuning != "none" else None
@@ -78,10 +74,20 @@ def _edit(recommender: Recommender, grid: Grid, for_counts: bool, key: str) -> d
     return recommender.model_dump() | {"parameters": fixed, "search": search}
 
 
+def _pick_value(name: str, value: Value, choices: Sequence[str], key: str) -> Value:
+    if isinstance(value, bool):
+        return st.checkbox(name, value, key=key)
+    if not isinstance(value, str):
+        return st.number_input(name, value=value, format="%g" if isinstance(value, float) else None, key=key)
+    if choices:
+        return st.selectbox(name, choices, choices.index(value), key=key)
+    return st.text_input(name, value, key=key)
+
+
 def _typed(name: str, text: str, like: Value) -> Value:
     try:
-        return type(like)(text)
-    except ValueError:
+        return {"true": True, "false": False}[text.lower()] if isinstance(like, bool) else type(like)(text)
+    except (KeyError, ValueError):
         raise InputError(
             f"{name} takes values like {like}, with commas between them; “{text}” is not one."
         ) from None

@@ -1,41 +1,32 @@
 """The field's terms, explained where they appear."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
+from calibcore.calibration.weights import PERSONAL_WEIGHTS
 from calibcore.charts.labels import METRIC_LABELS
+from calibcore.metrics.registry import METRICS
+from calibcore.rerankers.registry import RERANKERS
+
+
+def about_rerankers(names: Iterable[str]) -> str:
+    """A sentence of Markdown on each."""
+    return " ".join(f"**{name}** {RERANKERS[name].help}" for name in names)
+
 
 TERMS = {
-    "MAP": (
-        "Mean average precision: how many of a user's held-out items the list holds, and how near the top."
-    ),
-    "MACE": (
-        "Mean average calibration error: the mean gap between a genre's place in the profile and in the "
-        "list, over every prefix of the list."
-    ),
-    "MRMC": (
-        "Mean rank miscalibration: the divergence of each prefix of the list from the profile, as a share "
-        "of an empty list's."
-    ),
-    "Miscalibration": "The KL divergence of the whole list's genres from the profile's, in bits.",
-    "nDCG": "Hits discounted by position, as a share of the best possible list's.",
-    "Precision": "The share of the list that is held-out items.",
-    "Recall": "The share of the held-out items that the list holds.",
-    "MRR": "The mean of 1 / the position of the first hit.",
-    "Coverage": "The share of the training items that reach at least one list.",
+    **{metric.label: metric.help for metric in METRICS.values()},
+    **{name: rule.help for name, rule in PERSONAL_WEIGHTS.items()},
     "CCE": "Coefficient of calibration error: MACE / MAP.",
     "CMC": "Coefficient of miscalibration: MRMC / MAP.",
     "Score": "CCE + CMC, from means over a system's λs. The lowest wins.",
     "λ": "The weight of calibration against relevance: 0 ignores genres, 1 ignores relevance.",
-    "VAR": "A λ for each user, higher the more even their genres are.",
-    "CGR": "A λ for each user: the share of all genres that their profile has.",
-    "Trade-off": (
-        "LIN subtracts the weighted divergence from relevance. LOG takes the logarithm of that and adds a "
-        "bias term, so it reorders even at λ = 0."
-    ),
+    "Re-ranker": about_rerankers(RERANKERS),
     "Divergence": (
         "How the distance between the profile's genres and the list's is measured while re-ranking."
     ),
-    "System": "A recommender, a trade-off and a divergence. With a λ it is a configuration.",
+    "System": "A recommender, a re-ranker and any divergence that it takes. With a λ it is a configuration.",
     "Inconsistency": (
         "How far a user's ratings are, on average, from everyone's mean rating of the same items."
     ),
@@ -60,6 +51,11 @@ TERMS = {
 
 def metric_help(metric: str) -> str:
     return TERMS[METRIC_LABELS[metric]]
+
+
+def definitions(*terms: str) -> str:
+    """As Markdown for a tooltip."""
+    return "\n\n".join(f"**{term}.** {TERMS[term]}" for term in terms)
 
 
 def explain(*terms: str) -> None:

@@ -12,11 +12,11 @@ from calibcore.analysis.user import UserView
 from calibcore.calibration.weights import PERSONAL_WEIGHTS, weight_name
 from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.experiment.configuration import Configuration
-from calibcore.metrics.names import LOWER_IS_BETTER
+from calibcore.metrics.registry import LOWER_IS_BETTER
 from calibcore.ui import url
 from calibcore.ui.current import BY_RESULTS, current_answer, pick_system
 from calibcore.ui.showing import number, pick_row, show_table, table_downloads
-from calibcore.ui.terms import TERMS, metric_help
+from calibcore.ui.terms import TERMS, definitions, metric_help
 
 _CONSTANT = "Constant"
 _PLACES = {"Worst": 0.0, "Median": 0.5, "Best": 1.0}
@@ -37,7 +37,7 @@ def pick_configuration(results: Results) -> Configuration:
     usual = {"lambda": 0.5} | _weight_selection(default.weight)
     with st.container(horizontal=True, gap="medium"):
         system = pick_system(results, default)
-        rules = "\n\n".join(f"**{name}.** {TERMS[name]}" for name in PERSONAL_WEIGHTS if name in TERMS)
+        rules = definitions(*PERSONAL_WEIGHTS)
         rule = url.segments("λ is", [_CONSTANT, *PERSONAL_WEIGHTS], "rule", str(usual["rule"]), help=rules)
         weight = url.slider(
             "λ",
@@ -148,6 +148,9 @@ def show_lists(view: UserView) -> None:
 
 
 def show_reasons(view: UserView) -> None:
+    if view.reasons.columns.empty:
+        st.caption("This re-ranker gives no reasons for its picks.")
+        return
     st.caption(
         "At each position the winner beat every remaining candidate. Gains are its lead over the "
         "runner-up, before λ weighs them: in score, and in how much closer it brings the list to the "

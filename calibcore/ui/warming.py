@@ -5,9 +5,9 @@ import pkgutil
 import threading
 
 import calibcore.ui
-from calibcore.analysis.evaluation import divergences_of
 from calibcore.engine.compiling import compile_reranking
 from calibcore.experiment.grid import Grid
+from calibcore.rerankers.selection import divergences_of
 from calibcore.storage.folder import all_folders
 
 

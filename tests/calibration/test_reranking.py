@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 from calibcore.calibration.distributions import distributions, weigh_profiles
 from calibcore.calibration.divergences import BUILT_IN, DIVERGENCES
 from calibcore.calibration.items import Items, classes_in_use, item_biases, popularity_classes
+from calibcore.calibration.problem import Rules, problem_of
 from calibcore.calibration.relevance import relevance_of
-from calibcore.calibration.reranking import Calibration, Rules, pose, rerank
 from calibcore.calibration.weights import weights_per_user
 from calibcore.compiled import log2
 from calibcore.datasets.model import equal_shares
-from calibcore.metrics.kernel import measure
+from calibcore.metrics.fused import measure
 from calibcore.metrics.names import LIST_METRICS
 from calibcore.ragged import Ragged
+from calibcore.rerankers.selection import Calibration, rerank
 from tests import reference
 
 STANDARD = Rules(
@@ -112,7 +113,9 @@ def test_genres_that_no_rated_item_has_are_ignored():
 def test_a_list_and_its_metrics_by_hand():
     # The profile is half genre 0 and half genre 1; the two best candidates are both genre 0.
     items = items_with([[0], [1], [0], [0], [1], [0]], 2)
-    problem = pose(table([[(0, 4), (1, 4)]]), table([[(2, 5), (3, 4), (4, 3), (5, 1)]]), items, STANDARD)
+    problem = problem_of(
+        table([[(0, 4), (1, 4)]]), table([[(2, 5), (3, 4), (4, 3), (5, 1)]]), items, STANDARD
+    )
     picks = rerank(problem, [Calibration("LIN", "KL", "0.0"), Calibration("LIN", "KL", "0.5")], DIVERGENCES)
     assert picks[0].tolist() == [[0, 1, 2], [0, 2, 1]]
     measured = measure(problem, picks, table([[(4, 1), (0, 1)]]), DIVERGENCES["KL"], True, True)
@@ -136,7 +139,9 @@ def test_a_list_and_its_metrics_by_hand():
 def test_the_earliest_candidate_within_the_tolerance_wins():
     rules, profile = Rules(1, 2, False, "as given", False, "uniform", True), table([[(0, 1)]])
     for lead, winner in ((5e-10, 0), (5e-9, 1)):
-        problem = pose(profile, table([[(1, 1), (2, 1)]]), items_with([[0]] * 3, 1, [0, 0, -lead]), rules)
+        problem = problem_of(
+            profile, table([[(1, 1), (2, 1)]]), items_with([[0]] * 3, 1, [0, 0, -lead]), rules
+        )
         assert rerank(problem, [Calibration("LOG", "KL", "0.5")], DIVERGENCES).item() == winner
 
 
@@ -172,7 +177,7 @@ def test_lists_and_metrics_equal_the_naive_reference(block, judge, average_preci
     genres_of, n_genres, bias, users, rules = block
     histories = table([history for history, _, _ in users])
     profiles = weigh_profiles(histories, np.ones(len(histories.index), dtype=bool), None, "rating", 1)
-    problem = pose(
+    problem = problem_of(
         profiles, table([offered for _, offered, _ in users]), items_with(genres_of, n_genres, bias), rules
     )
     picks = rerank(problem, CALIBRATIONS, DIVERGENCES)

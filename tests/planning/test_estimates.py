@@ -12,9 +12,12 @@ def test_a_containers_memory_limit_counts(films, tmp_path, monkeypatch):
     limit, plan = tmp_path / "memory.max", make_plan(calibcore.Grid.of(made_up.GRID))
     monkeypatch.setattr("calibcore.planning.estimates._CONTAINER_LIMITS", [limit])
     limit.write_text("max\n")
-    assert assess(plan, workers=1).memory > 5e8
+    assert 5e8 < assess(plan, workers=1).memory < 1e9
+    assert "This machine has" not in str(assess(plan, workers=1))
     limit.write_text("500000000\n")
-    with pytest.raises(calibcore.InputError, match="has 500 MB"):
+    assert "This machine has 500 MB" in str(assess(plan, workers=1))
+    limit.write_text("250000000\n")
+    with pytest.raises(calibcore.InputError, match="has 250 MB"):
         assess(plan, workers=1)
 
 
@@ -26,5 +29,5 @@ def test_a_grid_that_cannot_fit_is_refused_with_the_remedy(films):
         pytest.MonkeyPatch.context() as patch,
         pytest.raises(calibcore.InputError, match="EASE handles up to 100 items"),
     ):
-        patch.setattr("calibcore.recommenders.rankers.EASE_MAX_ITEMS", 100)
+        patch.setattr("calibcore.recommenders.algorithms.ease.EASE_MAX_ITEMS", 100)
         calibcore.run("wide", **made_up.GRID)

@@ -11,8 +11,8 @@ from calibcore.experiment.grid import Grid
 from calibcore.planning.plan import make_plan
 from calibcore.ragged import Ragged
 from calibcore.recommenders import top
+from calibcore.recommenders.algorithms.listrank import loss_and_gradient
 from calibcore.recommenders.candidates import Recipe, find_candidates
-from calibcore.recommenders.listrank import loss_and_gradient
 from calibcore.recommenders.registry import ALGORITHMS, PAPER_SEVEN
 from calibcore.recommenders.training import Scorer, Training
 from calibcore.recommenders.tuning import validate

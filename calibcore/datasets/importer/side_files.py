@@ -51,9 +51,13 @@ def read_configurations(given: Given) -> pd.DataFrame:
     metrics = ["map", "mace", "mrmc"]
     names = {role: _column(table, role) for role in labels + metrics}
     columns = table.read([names[role] for role in labels], [names[role] for role in metrics])
-    frame = pd.DataFrame(
-        {role: _complete(columns[names[role]], values.labels(columns[names[role]])) for role in labels}
-    )
+    frame = pd.DataFrame({role: values.labels(columns[names[role]]) for role in labels})
+    for role in labels:
+        is_missing = frame[role].isna()
+        if role == "divergence":  # some re-rankers take none
+            is_missing &= ~is_missing.groupby(frame["tradeoff"]).transform("all").astype(bool)
+        columns[names[role]].refuse(is_missing.to_numpy(), mapping.NEEDS_VALUE)
+    frame = frame.astype("str").fillna("")
     for role in labels[:3]:  # "kl" and "KL." are one divergence, called by its commonest spelling
         spellings = frame[role].astype("str")
         keys = spellings.map(values.spelling_key)
@@ -65,11 +69,6 @@ def read_configurations(given: Given) -> pd.DataFrame:
 
 def _column(table: Table, role: str) -> str:
     return mapping.required(table, role, named(table.columns, role))
-
-
-def _complete(column: Column, found: pd.Categorical) -> pd.Categorical:
-    column.refuse(found.isna(), mapping.NEEDS_VALUE)
-    return found
 
 
 def _complete_numbers(column: Column) -> Array:

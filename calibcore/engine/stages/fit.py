@@ -15,9 +15,10 @@ from calibcore.engine.stages.split import NO_TEST, NOT_SAMPLED, write_fit
 from calibcore.experiment.grid import Grid, Recommender
 from calibcore.planning.plan import parameters, search_space
 from calibcore.ragged import Array, Ragged
+from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.candidates import Fit, Recipe, find_candidates
 from calibcore.recommenders.plugins import Portable, fit_own, is_surprise
-from calibcore.recommenders.registry import ALGORITHMS, Value
+from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.recommenders.tuning import FOLDS, combinations, validate
 from calibcore.storage.loading import load_split
 from calibcore.storage.manifest import Manifest, Work

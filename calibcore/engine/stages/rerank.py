@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from calibcore.analysis.evaluation import Outcome, divergences_of, evaluate, mean_tables
+from calibcore.analysis.evaluation import Outcome, evaluate, mean_tables
 from calibcore.engine.scheduler import Unit
 from calibcore.errors import RunError
 from calibcore.experiment.grid import Grid
 from calibcore.metrics.names import USER_METRICS
 from calibcore.ragged import Array
+from calibcore.rerankers.selection import divergences_of
 from calibcore.storage.loading import Cohort, blocks
 from calibcore.storage.progress import RERANKING, Tracker
 from calibcore.storage.store import Store, part_name

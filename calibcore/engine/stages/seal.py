@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from calibcore.analysis.choice import calibration_metric, deploy
+from calibcore.analysis.extra_metrics import measure
 from calibcore.analysis.resampling import all_users, halves, resample
 from calibcore.analysis.results import Results
 from calibcore.engine.completeness import RESULTS, discard_incomplete
 from calibcore.errors import PARTS_KEPT, RunError
 from calibcore.experiment.grid import Grid
-from calibcore.metrics.names import ACCURACY_METRICS, PROTOCOL_METRICS
+from calibcore.metrics.names import ACCURACY_METRICS, CONFIGURATION, PROTOCOL_METRICS
 from calibcore.ragged import Array
 from calibcore.storage import queries
 from calibcore.storage.folder import RunFolder
@@ -25,6 +26,7 @@ def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) ->
     results = Results(folder, is_complete=True, heartbeat=lambda: on_step(0.0))
     if not results.means.empty:
         add_uncertainty(results, on_step)
+        _write_extra_metrics(results)
     require_complete(store, folder.grid)
     store.seal(lambda share: on_step(share * _SHARE_OF_SEALING))
 
@@ -40,6 +42,12 @@ def add_uncertainty(results: Results, on_step: Callable[[float], None]) -> None:
     _write_replicates(results, "choosing", halves(results)[0], metrics, on_step)
     results.store.write_meta(RESULTS, deployment=deploy(results).stored())
     on_step(1 - 2 * _SHARE_OF_A_BOOTSTRAP - _SHARE_OF_SEALING)
+
+
+def _write_extra_metrics(results: Results) -> None:
+    if results.grid.metrics:
+        configurations = results.means[CONFIGURATION].reset_index()
+        results.store.write("metric_means", "all", **measure(results, configurations, results.grid.metrics))
 
 
 def _write_replicates(

@@ -16,7 +16,7 @@ from calibcore.calibration.items import (
     item_biases,
     popularity_classes,
 )
-from calibcore.calibration.weights import PERSONAL_WEIGHTS
+from calibcore.calibration.weights import PERSONAL_WEIGHTS, weights_per_user
 from calibcore.datasets.splitting import Split
 from calibcore.engine.stages.facts import facts_of
 from calibcore.errors import InputError
@@ -64,7 +64,8 @@ def write_description(store: Store, plan: Plan, name: str) -> None:
     rows = pd.DataFrame(grid.names, columns=["recommender"]).merge(
         pd.DataFrame(grid.calibrations), how="cross"
     )
-    in_grid = rows["tradeoff"].isin(grid.tradeoffs) & rows["weight"].isin(grid.weights)
+    chosen = set(grid.chosen_calibrations)
+    in_grid = [one in chosen for one in grid.calibrations] * len(grid.names)
     store.write("configurations", "all", configuration_key=rows.index, in_grid=in_grid, **rows)
     store.write_meta(
         "description",
@@ -202,5 +203,5 @@ def _personal_weights(profiles: Ragged, items: Items, per_class: bool) -> dict[s
         distributions(profiles.take(block), items.classes, len(items.class_names), per_class)
         for block in blocks
     )
-    weights = np.hstack([[weight(target) for weight in PERSONAL_WEIGHTS.values()] for target in targets])
+    weights = np.vstack([weights_per_user(list(PERSONAL_WEIGHTS), target) for target in targets]).T
     return dict(zip((name.lower() for name in PERSONAL_WEIGHTS), weights, strict=True))

@@ -7,16 +7,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from calibcore.analysis.evaluation import divergences_of, evaluate
+from calibcore.analysis.evaluation import evaluate
 from calibcore.analysis.lists import cohort_of
 from calibcore.analysis.results import Results
 from calibcore.engine.completeness import RESULTS
 from calibcore.engine.scheduler import Unit
-from calibcore.experiment.grid import Grid, uncalibrated
+from calibcore.experiment.grid import Grid
 from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import Recipe, find_candidates
 from calibcore.recommenders.offered import arrange
 from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.rerankers.selection import divergences_of, uncalibrated
 from calibcore.storage.loading import Cohort, load_split
 from calibcore.storage.progress import FINISHING
 from calibcore.storage.store import Store, part_name

@@ -1,9 +1,14 @@
 """SVD and SVD++ by stochastic gradient descent, step for step as Surprise trains them."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
 from calibcore.compiled import inner, kernel
 from calibcore.ragged import Array
+from calibcore.recommenders.algorithm import Algorithm, Parameter
+from calibcore.recommenders.costs import factorisation
 from calibcore.recommenders.training import Scorer, Training, factor_scorer
 
 _START_DEVIATION = 0.1
@@ -96,3 +101,21 @@ def _step(
         p[user, factor] = decay * of_user + push * of_item
         q[item, factor] = decay * of_item + push * (of_user + implied)
         feedback[factor] = decay * implied + push * implicit * of_item
+
+
+_PARAMETERS = {
+    "n_factors": Parameter(50, for_counts=150, search=(50, 150)),
+    "n_epochs": Parameter(50, for_counts=30, search=(10, 50)),
+    "lr_all": Parameter(0.005, may_be_zero=True, for_counts=0.001, search=(0.001, 0.005)),
+    "reg_all": Parameter(0.01, may_be_zero=True, for_counts=0.05, search=(0.01, 0.05)),
+}
+SVD = Algorithm(
+    "SVD", partial(fit_svd, implicit=False), _PARAMETERS, predicts_ratings=True, cost=factorisation
+)
+SVD_PLUS_PLUS = Algorithm(
+    "SVD++",
+    partial(fit_svd, implicit=True),
+    {name: replace(parameter, for_counts=None) for name, parameter in _PARAMETERS.items()},
+    predicts_ratings=True,
+    cost=partial(factorisation, passes=1.6),
+)

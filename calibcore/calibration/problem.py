@@ -1,29 +1,34 @@
-"""From profiles and candidates to calibrated lists. The grid, the pages and `Calibrator` all come here."""
+"""A block of users as a re-ranker sees them: their targets, and their candidates' relevance and classes."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from calibcore.calibration.distributions import PositionWeights, distributions, position_weights
-from calibcore.calibration.divergences import Divergence
-from calibcore.calibration.greedy import NO_PICK, Problem, select
 from calibcore.calibration.items import Items
 from calibcore.calibration.relevance import Relevance, relevance_of
-from calibcore.calibration.weights import weights_per_user
 from calibcore.ragged import Array, Ragged
 
-TRADEOFFS = {"LIN": False, "LOG": True}  # whether it is logarithmic
-_NO_TRACE = np.empty((0, 2, 0))
+NO_PICK = -1
+TIE = 1e-9  # of candidates whose values are this close, the earliest wins
 
 
-class Calibration(NamedTuple):
-    """One way to re-rank a recommender's candidates."""
+class Problem(NamedTuple):
+    """A block of users, as selection sees them."""
 
-    tradeoff: str
-    divergence: str
-    weight: str
+    target: Array  # users × classes
+    start: Array  # each user's stretch of the next five
+    item: Array
+    score: Array
+    weight: Array  # in q
+    bias: Array  # score − μ − b_i
+    is_held: Array  # it keeps its position, and has no weight in q
+    class_start: Array  # each item's stretch of the next two
+    class_index: Array
+    class_share: Array
+    position_weight: Array  # in q; its length is the list's
+    per_class: bool  # divide by the weight of the items that have the class, not of all items
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Rules:
         return self.weigh_by_score and self.relevance == "as given"
 
 
-def pose(profiles: Ragged, candidates: Ragged, items: Items, rules: Rules) -> Problem:
+def problem_of(profiles: Ragged, candidates: Ragged, items: Items, rules: Rules) -> Problem:
     """`profiles` holds weighted histories, and `candidates` scores in candidate order, a row per user."""
     score = relevance_of(candidates, rules.relevance, rules.depth)
     return Problem(
@@ -59,23 +64,6 @@ def pose(profiles: Ragged, candidates: Ragged, items: Items, rules: Rules) -> Pr
         position_weights(rules.position_weights, rules.list_size),
         rules.per_class,
     )
-
-
-def rerank(
-    problem: Problem,
-    calibrations: Sequence[Calibration],
-    divergences: Mapping[str, Divergence],
-    trace: Array = _NO_TRACE,
-) -> Array:
-    """Pick users × calibrations × positions, as places among each user's candidates."""
-    shape = (len(problem.target), len(calibrations), len(problem.position_weight))
-    picks = np.empty(shape, dtype=np.int16)
-    for name in {calibration.divergence for calibration in calibrations}:
-        columns = [at for at, calibration in enumerate(calibrations) if calibration.divergence == name]
-        weights = weights_per_user([calibrations[at].weight for at in columns], problem.target)
-        logarithmic = np.array([TRADEOFFS[calibrations[at].tradeoff] for at in columns])
-        picks[:, columns] = select(problem, weights, logarithmic, divergences[name].addresses, trace)
-    return picks
 
 
 def picked_entries(problem: Problem, picks: Array) -> tuple[tuple[Array, ...], Array]:

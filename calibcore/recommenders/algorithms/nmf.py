@@ -3,10 +3,14 @@
 From a large random start it diverges, and any difference in the last bit grows with it.
 """
 
+from functools import partial
+
 import numpy as np
 
 from calibcore.compiled import kernel
 from calibcore.ragged import Array
+from calibcore.recommenders.algorithm import Algorithm, Parameter
+from calibcore.recommenders.costs import factorisation
 from calibcore.recommenders.training import Scorer, Training, factor_scorer
 
 
@@ -76,3 +80,22 @@ def _rescale(factors: Array, sums: Array, penalty: Array) -> None:
             if factors[row, factor] != 0:
                 below = sums[row, 1, factor] + penalty[row] * factors[row, factor]
                 factors[row, factor] *= sums[row, 0, factor] / below
+
+
+NMF = Algorithm(
+    "NMF",
+    fit_nmf,
+    {
+        "n_factors": Parameter(50, search=(50, 150)),
+        "n_epochs": Parameter(50, for_counts=30, search=(10, 50)),
+        "init_high": Parameter(0.1),
+        "lr_bu": Parameter(0.005, may_be_zero=True, for_counts=0.003),
+        "lr_bi": Parameter(0.005, may_be_zero=True),
+        "reg_bu": Parameter(0.005, may_be_zero=True, for_counts=0.003),
+        "reg_bi": Parameter(0.005, may_be_zero=True),
+        "reg_pu": Parameter(0.005, may_be_zero=True, for_counts=0.003),
+        "reg_qi": Parameter(0.05, may_be_zero=True, search=(0.01, 0.05)),
+    },
+    predicts_ratings=True,
+    cost=partial(factorisation, passes=2.0),
+)

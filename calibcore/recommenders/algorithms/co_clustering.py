@@ -4,6 +4,8 @@ import numpy as np
 
 from calibcore.compiled import kernel
 from calibcore.ragged import Array
+from calibcore.recommenders.algorithm import Algorithm, Parameter
+from calibcore.recommenders.costs import Cost, Shape, scoring
 from calibcore.recommenders.training import Scorer, Training, factor_scorer, row_means
 
 
@@ -69,3 +71,23 @@ def _nearest(
             if error < least:
                 least, nearest[row] = error, cluster
     return nearest
+
+
+def _cost(shape: Shape, n_cltr_u: int, n_cltr_i: int, n_epochs: int) -> Cost:
+    seconds = min(n_epochs, 25) * shape.ratings * (n_cltr_u + n_cltr_i + 6) * 1.3e-9
+    return scoring(
+        shape, n_cltr_u, seconds, 40 * n_cltr_u * n_cltr_i + 16 * n_cltr_u * (shape.users + shape.items)
+    )
+
+
+CO_CLUSTERING = Algorithm(
+    "Co-clustering",
+    fit_co_clustering,
+    {
+        "n_cltr_u": Parameter(3, search=(3, 5, 7)),
+        "n_cltr_i": Parameter(7, for_counts=3, search=(3, 5, 7)),
+        "n_epochs": Parameter(50, for_counts=10),
+    },
+    predicts_ratings=True,
+    cost=_cost,
+)

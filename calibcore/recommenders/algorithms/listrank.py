@@ -1,9 +1,13 @@
 """ListRankMF (Shi, Larson and Hanjalic, 2010): matrix factorisation with a list-wise loss."""
 
+from functools import partial
+
 import numpy as np
 
 from calibcore.compiled import kernel
 from calibcore.ragged import Array
+from calibcore.recommenders.algorithm import Algorithm, Parameter
+from calibcore.recommenders.costs import factorisation
 from calibcore.recommenders.training import Scorer, Training, factor_scorer
 
 _START_DEVIATION = 0.1
@@ -54,3 +58,15 @@ def loss_and_gradient(ratings: tuple[Array, ...], factors: Array, penalty: float
                 gradient[user, factor] += slope * factors[item, factor]
                 gradient[item, factor] += slope * factors[user, factor]
     return loss, gradient
+
+
+LISTRANK = Algorithm(
+    "ListRankMF",
+    fit_listrank,
+    {
+        "n_factors": Parameter(10, search=(10, 50)),
+        "n_epochs": Parameter(50),
+        "reg_all": Parameter(0.01, may_be_zero=True, search=(0.001, 0.01, 0.1)),
+    },
+    cost=partial(factorisation, passes=7.0),
+)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcore.calibration.divergences import DIVERGENCES, Divergence
-from calibcore.calibration.greedy import NO_PICK, Problem
+from calibcore.calibration.problem import NO_PICK, Problem
 from calibcore.compiled import LANES, call, inner, kernel, padded, ratio
 from calibcore.metrics.names import LIST_METRICS
 from calibcore.ragged import Array, Ragged, packed

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibcore.calibration.items import BIAS_DAMPING
+from calibcore.calibration.problem import NO_PICK, TIE, Problem
 from calibcore.compiled import (
     LANES,
     call,
@@ -24,28 +26,8 @@ from calibcore.compiled import (
 )
 from calibcore.ragged import Array
 
-TIE = 1e-9
-BIAS_DAMPING = 0.01
-NO_PICK = -1
 _LARGE_SCORE = 100.0  # above it, rounding errors come close enough to TIE to decide picks
 _SHARE_KINDS = 63  # shares are told apart at this resolution when looking for an equal slot
-
-
-class Problem(NamedTuple):
-    """A block of users, as selection sees them."""
-
-    target: Array  # users × classes
-    start: Array  # each user's stretch of the next five
-    item: Array
-    score: Array
-    weight: Array  # in q
-    bias: Array  # score − μ − b_i
-    is_held: Array  # it keeps its position, and has no weight in q
-    class_start: Array  # each item's stretch of the next two
-    class_index: Array
-    class_share: Array
-    position_weight: Array  # in q; its length is the list's
-    per_class: bool  # divide by the weight of the items that have the class, not of all items
 
 
 class _Slots(NamedTuple):

@@ -1,32 +1,15 @@
-"""Models that rank items and do not predict ratings: popularity, ALS and EASE."""
+"""EASE, a linear model from items to items that has a closed form."""
 
 import numpy as np
 
 from calibcore.errors import InputError
 from calibcore.ragged import Array
-from calibcore.recommenders.training import Scorer, Training, factor_scorer
+from calibcore.recommenders.algorithm import Algorithm, Parameter
+from calibcore.recommenders.costs import Cost, Shape, scoring
+from calibcore.recommenders.training import Scorer, Training
 
 EASE_MAX_ITEMS = 20_000  # its items × items array is then 3.2 GB
 _EASE_BLOCK = 512
-
-
-def fit_popularity(training: Training, seed: int) -> Scorer:
-    """Score = the item's number of training ratings."""
-    counts = training.item_counts.astype(np.float64)
-    return Scorer(lambda users: np.tile(counts, (len(users), 1)))
-
-
-def fit_als(training: Training, seed: int, *, alpha: float, **parameters: float) -> Scorer:
-    """Implicit-feedback ALS with confidence 1 + α·r (Hu, Koren and Volinsky, 2008), trained by `implicit`."""
-    from implicit.cpu.als import AlternatingLeastSquares
-    from scipy.sparse import csr_matrix
-
-    ratings = training.by_user
-    confidence = ratings.with_values(1 + alpha * np.maximum(ratings.value, 0))
-    matrix = csr_matrix((confidence.value, ratings.index, ratings.start.astype(np.int32)), dtype=np.float32)
-    model = AlternatingLeastSquares(num_threads=1, random_state=seed, **parameters)
-    model.fit(matrix, show_progress=False)
-    return factor_scorer(model.user_factors, model.item_factors)
 
 
 def check_ease_size(n_items: int) -> None:
@@ -57,3 +40,18 @@ def fit_ease(training: Training, seed: int, *, regularization: float) -> Scorer:
         return seen[users] @ weights
 
     return Scorer(scores)
+
+
+def _cost(shape: Shape, **_: float) -> Cost:
+    check_ease_size(shape.items)
+    per_user = shape.ratings / shape.users * shape.items * 4e-10
+    seconds = shape.items**3 * 2e-11 + (shape.user_sizes**2).sum() * 5e-9 + shape.scored_users * per_user
+    return scoring(shape, 0, seconds, 8.5 * shape.items**2)
+
+
+EASE = Algorithm(
+    "EASE",
+    fit_ease,
+    {"regularization": Parameter(500.0, search=(50.0, 200.0, 500.0, 2000.0))},
+    cost=_cost,
+)

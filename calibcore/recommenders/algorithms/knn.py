@@ -1,14 +1,18 @@
-"""KNN and Slope One without an n × n array: one row of similarities at a time, used and forgotten.
+"""KNN without an n × n array: one row of similarities at a time, used and forgotten.
 
 User and item KNN are one kernel. It takes a *subject* (a user, or an item), finds its *peers* (other users,
 or other items), and estimates the subject's rating with every *object* (an item, or a user).
 """
 
+from functools import partial
+
 import numpy as np
 
 from calibcore.compiled import kernel, prefetch
 from calibcore.ragged import Array, Ragged
-from calibcore.recommenders.training import Scorer, Training, ranks, row_means
+from calibcore.recommenders.algorithm import Algorithm, Parameter
+from calibcore.recommenders.costs import Cost, Shape, chance_to_meet, scoring
+from calibcore.recommenders.training import Scorer, Training, ranks
 
 SIMILARITIES = ("msd", "cosine", "pearson")
 _MSD, _COSINE, _PEARSON = range(3)
@@ -163,37 +167,40 @@ def _feed(
             last_open -= 1
 
 
-def fit_slope_one(training: Training, seed: int) -> Scorer:
-    """r̂ = the user's mean + the mean of dev(i, j) over their items j that share a rater with i.
+def _cost(shape: Shape, by_item: bool, k: int, **_: object) -> Cost:
+    subjects, objects = (
+        (shape.item_sizes, shape.user_sizes) if by_item else (shape.user_sizes, shape.item_sizes)
+    )
+    meet = chance_to_meet(subjects, objects)
+    fed = np.minimum(objects * meet * (0.5 if by_item else 1), 3 * k).sum()
+    each = (
+        (objects**2).sum() / len(subjects) * 1.5e-9
+        + len(subjects) * meet * 1.6e-8
+        + (fed + len(objects)) * 1.3e-9
+    )
+    return scoring(shape, 0, each * (shape.items if by_item else shape.scored_users), 60 * shape.ratings)
 
-    dev(i, j) is the mean of r_i − r_j over those raters (Lemire and Maclachlan, 2005).
-    """
-    tables = training.by_item.arrays, training.by_user.arrays, row_means(training.by_user)
-    return Scorer(lambda items: _slope_one(items, *tables), by_item=True)
+
+def _predicting(label: str, by_item: bool, similarity: str) -> Algorithm:
+    parameters = {
+        "k": Parameter(30, search=(10, 20, 30)),
+        "similarity": Parameter(similarity, choices=SIMILARITIES, search=SIMILARITIES),
+    }
+    fit = partial(fit_knn, by_item=by_item, summed=False)
+    return Algorithm(label, fit, parameters, predicts_ratings=True, cost=partial(_cost, by_item=by_item))
 
 
-@kernel
-def _slope_one(
-    items: Array, by_item: tuple[Array, ...], by_user: tuple[Array, ...], user_mean: Array
-) -> Array:
-    item_start, raters, item_ratings = by_item
-    user_start, rated, user_ratings = by_user
-    out = np.empty((len(items), len(user_mean)))
-    of_items, of_users = np.zeros((len(item_start) - 1, 2)), np.zeros((len(user_mean), 2))
-    for row in range(len(items)):
-        for entry in range(item_start[items[row]], item_start[items[row] + 1]):
-            user, own = raters[entry], item_ratings[entry]
-            for at in range(np.uint64(user_start[user]), np.uint64(user_start[user + 1])):
-                of_items[np.uint32(rated[at]), 0] += 1
-                of_items[np.uint32(rated[at]), 1] += own - user_ratings[at]
-        for other in range(len(of_items)):
-            if of_items[other, 0]:
-                deviation = of_items[other, 1] / of_items[other, 0]
-                of_items[other, 0] = of_items[other, 1] = 0.0
-                for at in range(np.uint64(item_start[other]), np.uint64(item_start[other + 1])):
-                    of_users[np.uint32(raters[at]), 0] += 1
-                    of_users[np.uint32(raters[at]), 1] += deviation
-        for user in range(len(user_mean)):
-            out[row, user] = user_mean[user] + of_users[user, 1] / max(of_users[user, 0], 1.0)
-            of_users[user, 0] = of_users[user, 1] = 0.0
-    return out
+def _ranking(label: str, by_item: bool) -> Algorithm:
+    parameters = {
+        "k": Parameter(50, search=(20, 50, 100)),
+        "similarity": Parameter("cosine", choices=SIMILARITIES, search=SIMILARITIES),
+        "shrinkage": Parameter(100, may_be_zero=True),
+    }
+    fit = partial(fit_knn, by_item=by_item, summed=True)
+    return Algorithm(label, fit, parameters, cost=partial(_cost, by_item=by_item))
+
+
+USER_KNN = _predicting("User KNN", by_item=False, similarity="msd")
+ITEM_KNN = _predicting("Item KNN", by_item=True, similarity="pearson")
+USER_KNN_RANK = _ranking("User KNN (rank)", by_item=False)
+ITEM_KNN_RANK = _ranking("Item KNN (rank)", by_item=True)

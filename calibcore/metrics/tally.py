@@ -1,0 +1,49 @@
+"""Adding up the extra metrics over blocks of users."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from calibcore.metrics.metric import Catalogue
+from calibcore.metrics.registry import EXTRA
+from calibcore.ragged import Array
+
+NO_ITEM = -1
+
+
+class Tally:
+    """The metrics `names` of `n_lists` configurations, at each position up to `list_size`."""
+
+    def __init__(self, names: Sequence[str], catalogue: Catalogue, n_lists: int, list_size: int) -> None:
+        self._catalogue = catalogue
+        self._of_lists = {name: of_lists for name in names if (of_lists := EXTRA[name].of_lists)}
+        self._of_exposure = {name: measure for name in names if (measure := EXTRA[name].of_exposure)}
+        self._n_users = 0
+        self._sums = {name: np.zeros((n_lists, list_size)) for name in self._of_lists}
+        n_items = len(catalogue.counts) if self._of_exposure else 0
+        self._listed = np.zeros((n_lists, list_size, n_items), np.int32)
+
+    def add(self, items: Array) -> None:
+        """`items` is users × configurations × positions, with `NO_ITEM` past the end of a short list."""
+        self._n_users += len(items)
+        lengths = (items[:, 0] != NO_ITEM).sum(axis=1)
+        for length in np.unique(lengths):
+            self._add_lists(items[lengths == length, :, :length])
+
+    def _add_lists(self, lists: Array) -> None:
+        _, n_lists, length = lists.shape
+        for name, measure in self._of_lists.items():
+            sums = measure(lists.reshape(-1, length), self._catalogue).reshape(lists.shape).sum(axis=0)
+            self._sums[name][:, :length] += sums
+            self._sums[name][:, length:] += sums[:, -1:]  # a short list keeps the value that it ends with
+        if self._of_exposure:
+            cells = np.arange(n_lists)[:, None] * self._listed.shape[1] + np.arange(length)
+            np.add.at(self._listed.ravel(), (cells * self._listed.shape[2] + lists).ravel(), np.int32(1))
+
+    def means(self) -> dict[str, Array]:
+        """Configurations × positions, for each metric."""
+        means = {name: sums / self._n_users for name, sums in self._sums.items()}
+        for name, measure in self._of_exposure.items():
+            exposures = (listed.cumsum(axis=0) for listed in self._listed)
+            means[name] = np.array([[measure(row, self._catalogue) for row in rows] for rows in exposures])
+        return means

@@ -1,0 +1,1 @@
+"""The re-rankers: a file for each, and the registry that lists them."""

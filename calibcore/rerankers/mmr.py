@@ -1,0 +1,80 @@
+"""Maximal marginal relevance (Carbonell and Goldstein, 1998), on the items' class vectors.
+
+The list begins with the best candidate. Each later position takes the highest
+(1 − λ)·relevance − λ·(the candidate's largest cosine to a listed item).
+"""
+
+import numpy as np
+
+from calibcore.calibration.problem import NO_PICK, TIE, Problem
+from calibcore.compiled import kernel
+from calibcore.ragged import Array
+from calibcore.rerankers.reranker import Reranker, Variants
+
+
+def _select(problem: Problem, variants: Variants) -> Array:
+    return _fill_lists(problem, variants.lambdas)
+
+
+@kernel
+def _fill_lists(problem: Problem, lambdas: Array) -> Array:
+    n_users, n_variants = lambdas.shape
+    picks = np.full((n_users, n_variants, len(problem.position_weight)), NO_PICK, np.int16)
+    for user in range(n_users):
+        first, end = problem.start[user], problem.start[user + 1]
+        vectors = _unit_vectors(problem, problem.item[first:end])
+        for variant in range(n_variants):
+            listed = picks[user, variant, : end - first]
+            _fill(listed, problem.score[first:end], vectors, lambdas[user, variant])
+    return picks
+
+
+@kernel
+def _unit_vectors(problem: Problem, items: Array) -> Array:
+    """Classes × candidates. A candidate without a class stays 0, and so is unlike every other."""
+    vectors = np.zeros((problem.target.shape[1], len(items)))
+    for candidate, item in enumerate(items):
+        first, end = problem.class_start[item], problem.class_start[item + 1]
+        squares = 0.0
+        for entry in range(first, end):
+            squares += problem.class_share[entry] ** 2
+        for entry in range(first, end):
+            vectors[problem.class_index[entry], candidate] = problem.class_share[entry] / np.sqrt(squares)
+    return vectors
+
+
+@kernel
+def _fill(listed: Array, relevance: Array, vectors: Array, weight: float) -> None:
+    n_candidates = len(relevance)
+    gain = (1 - weight) * relevance
+    nearest = np.zeros(n_candidates)
+    cosine = np.zeros(n_candidates)
+    value = np.zeros(n_candidates)  # all equal, so the first pick is the best candidate
+    for position in range(len(listed)):
+        pick = _first_of_the_best(value)
+        listed[position] = pick
+        gain[pick] = -np.inf
+        for row in range(len(vectors)):
+            share = vectors[row, pick]
+            if share != 0:
+                for candidate in range(n_candidates):
+                    cosine[candidate] += share * vectors[row, candidate]
+        for candidate in range(n_candidates):
+            nearest[candidate] = max(nearest[candidate], cosine[candidate])
+            cosine[candidate] = 0.0
+            value[candidate] = gain[candidate] - weight * nearest[candidate]
+
+
+@kernel
+def _first_of_the_best(values: Array) -> int:
+    good_enough = values.max() - TIE
+    for place in range(len(values)):
+        if values[place] >= good_enough:
+            return place
+    return 0
+
+
+MMR = Reranker(
+    help="maximises relevance minus the weighted similarity to a listed item, and ignores the profile.",
+    select=_select,
+)

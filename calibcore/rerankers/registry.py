@@ -1,0 +1,18 @@
+"""Every re-ranker. An entry here appears in the form, the command line, TOML, the charts and `Calibrator`."""
+
+from calibcore.rerankers import mmr, tradeoffs
+from calibcore.rerankers.reranker import Reranker
+
+RERANKERS = {
+    "LIN": tradeoffs.LIN,
+    "LOG": tradeoffs.LOG,
+    "MMR": mmr.MMR,
+}
+DEFAULT_RERANKERS = ("LIN", "LOG")
+
+
+def find_reranker(name: str) -> Reranker:
+    """The re-ranker of that name, in any letter case. Raises ValueError if there is none."""
+    if name.upper() not in RERANKERS:
+        raise ValueError(f"there is no re-ranker {name}. Choose from {', '.join(RERANKERS)}")
+    return RERANKERS[name.upper()]

@@ -1,0 +1,101 @@
+"""MMR against a plain implementation, and as a re-ranker without a divergence in every interface."""
+
+import io
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import calibcore
+from tests import made_up
+
+GRID = made_up.GRID | {"recommenders": ["ease"], "splits": 1, "tradeoffs": "LIN,mmr", "depth": 30}
+
+
+def plain_mmr(relevance, genres_of, weight, size):
+    """`relevance` maps the candidates to theirs, best first. One without a genre keeps its position."""
+
+    def cosine(one, other):
+        return len(genres_of[one] & genres_of[other]) / math.sqrt(len(genres_of[one]) * len(genres_of[other]))
+
+    listed = []
+    for uncalibrated in list(relevance)[:size]:
+        chosen = [item for item in listed if genres_of[item]]
+        left = [item for item in relevance if genres_of[item] and item not in listed]
+        if not genres_of[uncalibrated]:
+            listed.append(uncalibrated)
+        elif not chosen:
+            listed.append(left[0])
+        else:
+            value = {
+                item: (1 - weight) * relevance[item] - weight * max(cosine(item, other) for other in chosen)
+                for item in left
+            }
+            listed.append(next(item for item in left if value[item] >= max(value.values()) - 1e-9))
+    return listed
+
+
+@pytest.mark.parametrize("blank_every", [1000, 4])
+def test_measured_and_served_lists_equal_the_plain_ones(blank_every, tmp_path):
+    ratings, items = made_up.films()
+    items.loc[blank_every - 1 :: blank_every, "genres"] = ""
+    calibcore.add_dataset("films", ratings, items)
+    run = calibcore.run("mmr", **GRID | {"weights": [0, 0.3, 0.8, 1]})
+    genres_of = {str(row.item): set(filter(None, row.genres.split("|"))) for row in items.itertuples()}
+    candidates = run.table("candidates")
+    lists = run.table("lists", tradeoff="MMR").groupby(["weight", "user"])["item"].agg(list)
+    assert len(lists) == 4 * candidates["user"].nunique()
+    for user, offered in candidates.groupby("user"):
+        ranks = offered["score"].rank(ascending=False)
+        relevance = dict(zip(offered["item"], 1 - np.log(ranks) / np.log(30), strict=True))
+        for weight in run.grid.weights:
+            assert lists[weight, user] == plain_mmr(relevance, genres_of, float(weight), 10)
+
+    run.calibrator(("ease", "MMR", None, 0.8)).save(tmp_path / "mmr.json")
+    train = pd.read_csv(calibcore.split(tmp_path / "splits", run.grid)[0])
+    served = calibcore.Calibrator.load(tmp_path / "mmr.json").rerank(candidates.drop(columns="split"), train)
+    assert served.groupby("user")["item"].agg(list).to_dict() == lists["0.8"].to_dict()
+
+
+def test_a_list_by_hand():
+    train = pd.DataFrame({"user": ["u", "u", "v", "v", "v", "v"], "item": list("xyabcd")})
+    genres = {"x": "A", "y": "B", "a": "A", "b": "A", "c": "A|B", "d": "B"}
+    items = pd.DataFrame({"item": list(genres), "genres": list(genres.values())})
+    calibcore.add_dataset("tiny", train, items, pd.DataFrame({"user": ["u"], "item": ["d"]}))
+    offer = pd.DataFrame({"user": "u", "item": list("abcd"), "score": [1, 0.9, 0.8, 0.0]})
+    settings = {"tradeoffs": "MMR", "weights": [0.5], "list_size": 9, "method": {"scores": "scaled"}}
+    run = calibcore.run("tiny", dataset="tiny", candidates=offer, **settings)
+    # After a: b has 0.45 − 0.5, c has 0.4 − 0.354, and d has 0. After c: b has −0.05, and d has −0.354.
+    assert run.table("lists")["item"].tolist() == list("acbd")
+
+
+@pytest.mark.parametrize("preset", ["standard", "paper"])
+def test_it_is_one_system_in_every_table(films, cli, tmp_path, preset):
+    run = calibcore.run("both", **GRID | {"preset": preset, "divergences": "HE,CHI"})
+    ranking = run.ranking()
+    systems = sorted(zip(ranking["tradeoff"], ranking["divergence"], strict=True))
+    assert systems == [("LIN", "CHI"), ("LIN", "HE"), ("MMR", "")]
+    assert run.grid.n_configurations == len(run.curves()) == 3 * len(run.grid.weights)
+    assert run.ranking(divergence="HE")["tradeoff"].sort_values().tolist() == ["LIN", "MMR"]
+    assert run.curves(tradeoff="MMR", weight=0)["map"].item() == run.table("baselines")["map"].iloc[0]
+
+    run.export("curves", tmp_path / "curves.csv")
+    ranked_again = pd.read_csv(io.StringIO(cli("rank", tmp_path / "curves.csv")[1]))
+    assert ranked_again["score"].tolist() == pytest.approx(ranking["score"].tolist())
+
+    choice = run.deploy(max_loss=1, tradeoff="MMR")
+    assert choice.configuration.divergence == ("" if choice.configuration.tradeoff == "MMR" else "HE")
+    view = run.user("7", ("ease", "MMR", "KL", 0.45))
+    assert (
+        view.after["item"].tolist()
+        == run.table("lists", user="7", tradeoff="MMR", weight=0.45)["item"].tolist()
+    )
+    assert len(calibcore.compare((run, ("ease", "LIN", "HE", 0.3)), (run, ("ease", "MMR", "", 0.3)))) >= 5
+
+    run.export("ranking", tmp_path / "ranking.tex")
+    run.report(tmp_path / "report.html")
+    assert "MMR" in (tmp_path / "ranking.tex").read_text()
+    assert "MMR maximises relevance" in (tmp_path / "report.html").read_text()
+    with pytest.raises(calibcore.InputError, match="LIN needs a divergence"):
+        run.calibrator(("ease", "LIN", None, 0.5))
