@@ -23,8 +23,10 @@ def _long_tailed(random: np.random.Generator, n_values: int, n_rows: int) -> Arr
 def ratings_csv(folder: Path, n_rows: int = 20_000_000) -> dict[str, Path]:
     """ML-20M's numbers of users and items, with the rows in random order."""
     random = np.random.default_rng(0)
-    users, items = (_long_tailed(random, n_values, n_rows) for n_values in (138_493, 26_744))
-    stars, times = random.integers(1, 11, n_rows) / 2, random.integers(8 * 10**8, 14 * 10**8, n_rows)
+    users = _long_tailed(random, min(138_493, n_rows // 20), n_rows)
+    items = _long_tailed(random, 26_744, n_rows)
+    stars = random.integers(1, 11, n_rows) / 2
+    times = random.integers(8 * 10**8, 14 * 10**8, n_rows)
     files = {"ratings": folder / "ratings.csv", "items": folder / "items.csv"}
     rows = pa.table({"userId": users, "movieId": items, "rating": stars, "timestamp": times})
     csv.write_csv(rows, files["ratings"])
@@ -44,10 +46,11 @@ def ratings_json_lines(folder: Path) -> dict[str, Path]:
 def triplets(folder: Path, n_rows: int = 48_373_586) -> dict[str, Path]:
     """The Taste Profile's three files, with its numbers of users and songs and its lengths of ids."""
     random = np.random.default_rng(0)
-    user_ids = pa.array([random.bytes(20).hex() for _ in range(1_019_318)])
+    user_ids = pa.array([random.bytes(20).hex() for _ in range(min(1_019_318, n_rows // 20))])
     song_ids = [f"SO{song:016X}" for song in range(384_546)]
     users = np.sort(_long_tailed(random, len(user_ids), n_rows))
-    songs, plays = _long_tailed(random, len(song_ids), n_rows), random.geometric(0.35, n_rows)
+    songs = _long_tailed(random, len(song_ids), n_rows)
+    plays = random.geometric(0.35, n_rows)
     files = {name: folder / f"{name}.txt" for name in ("ratings", "items", "tracks")}
     song_array = pa.array(song_ids)
     options = csv.WriteOptions(include_header=False, quoting_style="none", delimiter="\t")

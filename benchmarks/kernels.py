@@ -30,7 +30,9 @@ def _plan() -> tuple[Plan, Split]:
 
 
 def _candidates(name: str, preset: str = "standard") -> Ragged:
-    split, algorithm, is_paper = _plan()[1], ALGORITHMS[name], preset == "paper"
+    split = _plan()[1]
+    algorithm = ALGORITHMS[name]
+    is_paper = preset == "paper"
     recipe = Recipe(
         partial(algorithm.fit, **algorithm.defaults),
         algorithm.predicts_ratings,
@@ -44,14 +46,17 @@ def _candidates(name: str, preset: str = "standard") -> Ragged:
 
 def reranking() -> Iterator[Row]:
     (plan, split), one = _plan(), [Calibration("LIN", "KL", "0.5")]
-    dataset, profiles = plan.dataset, split.train.take(split.users)
+    dataset = plan.dataset
+    profiles = split.train.take(split.users)
     for name in ("svdpp", "ease"):
         for preset in ("standard", "paper"):
-            grid, candidates = Grid.of({"preset": preset}), _candidates(name, preset)
+            grid = Grid.of({"preset": preset})
+            candidates = _candidates(name, preset)
             biases = item_biases(split.train, split.n_items, preset == "standard")
             items = Items(dataset.class_names, dataset.item_classes, *biases)
             cohort = Cohort(split.users, profiles, split.test.take(split.users), candidates, items)
-            divergences, n_users = divergences_of(grid.calibrations), len(split.users)
+            divergences = divergences_of(grid.calibrations)
+            n_users = len(split.users)
             peer = (
                 peers.warprec_microseconds(profiles, candidates, items, 10) if peers.has_warprec() else np.nan
             )
@@ -81,7 +86,9 @@ def _select(cohort: Cohort, grid: Grid, calibrations: list[Calibration]) -> None
 
 def recommenders() -> Iterator[Row]:
     compile_recommenders(PAPER_SEVEN)
-    trainset, ours, theirs = surprise_trainset(Training.of(_plan()[1].train)), [], []
+    trainset = surprise_trainset(Training.of(_plan()[1].train))
+    ours = []
+    theirs = []
     for name in PAPER_SEVEN:
         ours.append(best_seconds(partial(_candidates, name), 2))
         epochs = 25 if name == "svdpp" else 1  # Surprise's SVD++ is timed for 2 of its 50 epochs

@@ -76,7 +76,8 @@ def _timings(visitor: Visitor) -> Iterator[tuple[str, float]]:
 
 def pages() -> Iterator[Row]:
     """Of the runs that the other benchmarks have left in the workspace."""
-    names, columns = [name for name in RUNS if named(name)], []
+    names = [name for name in RUNS if named(name)]
+    columns = []
     for name in names:
         with dashboard(workspace.folder("")) as address, chromium() as browser:
             visitor = Visitor(browser, address)

@@ -43,7 +43,8 @@ def warprec_microseconds(profiles: Ragged, candidates: Ragged, items: Items, lis
 
     torch.set_num_threads(1)
     features = torch.tensor(items.classes.matrix(len(items.class_names)).toarray() > 0)
-    n_users, depth = len(candidates), int(candidates.lengths[0])
+    n_users = len(candidates)
+    depth = int(candidates.lengths[0])
     reranker = _warprec_calibration()(features, depth, user_history=profiles.matrix(len(items.classes)))
     scores = torch.tensor(candidates.value.reshape(n_users, depth), dtype=torch.float32)
     pool = torch.tensor(candidates.index.reshape(n_users, depth), dtype=torch.long)
@@ -65,7 +66,8 @@ def surprise_seconds(
     algorithm.fit(trainset)
     fitted = time.process_time()
     for user in np.linspace(0, trainset.n_users - 1, n_timed_users).astype(int).tolist():
-        seen, raw = {item for item, _ in trainset.ur[user]}, trainset.to_raw_uid(user)
+        seen = {item for item, _ in trainset.ur[user]}
+        raw = trainset.to_raw_uid(user)
         unseen = (trainset.to_raw_iid(item) for item in trainset.all_items() if item not in seen)
         sorted(algorithm.predict(raw, item).est for item in unseen)[-depth:]
     return (fitted - began) * fit_repeats + (time.process_time() - fitted) * trainset.n_users / n_timed_users

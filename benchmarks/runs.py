@@ -78,7 +78,8 @@ def _from_python() -> Iterator[Row]:
         function = getattr(seal, name)
 
         def call(*args: object) -> object:
-            began, result = time.perf_counter(), function(*args)
+            began = time.perf_counter()
+            result = function(*args)
             spent[name] += time.perf_counter() - began
             return result
 
@@ -122,7 +123,8 @@ def _synthetic(name: str, shape: synthetic.Shape) -> tuple[object, ...]:
 
 def unusual() -> Iterator[Row]:
     """Inputs that the kernels were not tuned on, and growth with the number of users."""
-    svd, usual = ("--recommenders", "svd"), replace(synthetic.ML_20M, users=5_000, items=4_000)
+    svd = ("--recommenders", "svd")
+    usual = replace(synthetic.ML_20M, users=5_000, items=4_000)
     options = ("--dataset", ml_1m(), "--splits", 1, *svd, "--seed", 2)
     cases = {
         "ML-1M, SVD alone, 78 configurations": options,

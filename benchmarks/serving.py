@@ -11,12 +11,15 @@ import pandas as pd
 import calibcore
 from benchmarks.timing import Row, best_seconds, command
 
-USERS, DEPTH, HISTORY = 1_000_000, 100, 30
+USERS = 1_000_000
+DEPTH = 100
+HISTORY = 30
 
 
 def serving() -> Iterator[Row]:
     run = calibcore.run("serving", recommenders="als", splits=1)
-    calibrator, candidates = run.calibrator(("als", "LIN", "KL", 0.5)), run.table("candidates")
+    calibrator = run.calibrator(("als", "LIN", "KL", 0.5))
+    candidates = run.table("candidates")
     calls = []
     for user, offered in list(candidates.groupby("user"))[:100]:
         history = run.user(user).history.query("part == 'train'")
@@ -31,7 +34,8 @@ def serving() -> Iterator[Row]:
         "100 µs",
     )
 
-    random, items = np.random.default_rng(0), candidates["item"].unique().astype(int)
+    random = np.random.default_rng(0)
+    items = candidates["item"].unique().astype(int)
 
     def rows(n: int, name: str, values: np.ndarray) -> pd.DataFrame:
         distinct = (random.integers(len(items), size=(USERS, 1)) + np.arange(n) * 7) % len(items)

@@ -51,8 +51,10 @@ def make(shape: Shape, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
         random.choice(shape.classes, n, replace=False, p=class_weights / class_weights.sum())
         for n in n_classes
     ]
-    sizes, popularity = _profile_sizes(shape, random), _popularity(shape)
-    first_class, chosen = np.array([each[0] for each in classes]), []
+    sizes = _profile_sizes(shape, random)
+    popularity = _popularity(shape)
+    first_class = np.array([each[0] for each in classes])
+    chosen = []
     for users in np.array_split(np.arange(shape.users), _TASTES):
         odds = np.cumsum(popularity * random.gamma(3, size=shape.classes)[first_class])
         for size in sizes[users]:
@@ -63,7 +65,8 @@ def make(shape: Shape, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]:
                     np.concatenate([drawn, more, random.integers(shape.items, size=size // 50)])
                 )
             chosen.append(drawn[:size])
-    user, item = np.repeat(np.arange(shape.users), sizes), np.concatenate(chosen)
+    user = np.repeat(np.arange(shape.users), sizes)
+    item = np.concatenate(chosen)
     # No item is left unrated.
     item[random.choice(len(item), 3 * shape.items, replace=False)] = np.tile(np.arange(shape.items), 3)
     if shape.are_plays:

@@ -64,7 +64,10 @@ def _disk() -> float:
 
 def command(*words: object, **environment: str) -> Usage:
     """Run `calibcore WORDS`, and watch it."""
-    began, before, memory, peak_disk = time.perf_counter(), _disk(), 0, 0.0
+    began = time.perf_counter()
+    before = _disk()
+    memory = 0
+    peak_disk = 0.0
     with TemporaryFile("w+") as log:
         arguments = [sys.executable, "-m", "calibcore", *map(str, words)]
         process = psutil.Popen(arguments, stdout=subprocess.DEVNULL, stderr=log, env=os.environ | environment)

@@ -43,11 +43,22 @@ from calibcore.workspace import checked_name, export_text
 
 
 class Run:
-    """A run's results. `narrow` takes recommender, tradeoff, divergence and weight: one value, or several."""
+    """The results of a run, from `run` or `open_run`.
+
+    Where a method takes `**narrow`, that is `recommender`, `tradeoff`, `divergence` and `weight`, each one
+    value or several. A `configuration` is a tuple of those four.
+
+    Attributes:
+        name: Its name in the workspace.
+        grid: Its settings, with every default filled in.
+        file: The `.duckdb` file that holds all of it.
+    """
 
     def __init__(self, folder: RunFolder) -> None:
         self._results = Results(folder)
-        self.name, self.grid, self.file = folder.name, self._results.grid, folder.file
+        self.name = folder.name
+        self.grid = self._results.grid
+        self.file = folder.file
 
     def __repr__(self) -> str:
         return f"<Run {self.name!r}: {self.grid.n_configurations} configurations on {self.grid.dataset}>"
@@ -60,7 +71,14 @@ class Run:
     def table(
         self, table: str, *, split: int | None = None, user: str | None = None, **narrow: Any
     ) -> pd.DataFrame:
-        """Any table of `calibcore export`."""
+        """Read one of the tables of `calibcore export`.
+
+        Args:
+            table: Its name, such as "curves" or "lists".
+            split: Keep only this split.
+            user: Keep only this user, in a table that has users.
+            **narrow: Keep only these configurations. `metrics` adds extra metrics to a table of means.
+        """
         return pa.concat_tables(
             batches(self._results, table, Narrowing.of(split, user, **narrow))
         ).to_pandas()
@@ -82,11 +100,17 @@ class Run:
         user: str | None = None,
         **narrow: Any,
     ) -> None:
-        """Stream a table to a .csv, .parquet or .tex file."""
+        """Stream a table to `path`, which ends in .csv, .parquet or .tex. The rest is as for `table`."""
         export(self._results, table, Narrowing.of(split, user, **narrow), Path(path))
 
     def user(self, user: object, configuration: Sequence[Any] | None = None, split: int = 1) -> UserView:
-        """One user's genres and lists, at any λ; by default under the configuration to deploy."""
+        """Inspect one user's genres and lists, before and after re-ranking.
+
+        Args:
+            user: Their id.
+            configuration: At any λ. By default, the one to deploy.
+            split: The split whose history and candidates are used.
+        """
         chosen = (
             Configuration.of(configuration)
             if configuration is not None
@@ -97,17 +121,29 @@ class Run:
     def deploy(
         self, metric: str = "map", max_loss: float | None = None, min_gain: float | None = None, **narrow: Any
     ) -> Deployment:
-        """The best calibration within `max_loss` of `metric`; or the best `metric` for a `min_gain`."""
+        """Choose the best calibrated configuration that keeps its accuracy.
+
+        Args:
+            metric: The accuracy to keep: "map", "ndcg" or "recall".
+            max_loss: The share of it that may be lost. By default, the grid's.
+            min_gain: Instead, choose the most accurate one that cuts miscalibration by this share.
+            **narrow: Choose only among these.
+        """
         constraint = Constraint(metric, self.grid.max_loss if max_loss is None else max_loss, min_gain)
         return deploy(self._results, constraint, Subset.of(**narrow)).offered()
 
     def calibrator(self, configuration: Sequence[Any] | None = None, split: int = 1) -> Calibrator:
-        """A re-ranker for a configuration; by default the one to deploy."""
+        """Make the re-ranker to serve.
+
+        Args:
+            configuration: At any λ. By default, the one to deploy.
+            split: The split whose training rows give the items' classes and biases.
+        """
         chosen = Configuration.of(configuration) if configuration is not None else self.deploy().configuration
         return calibrator_of(self._results, chosen, split)
 
     def report(self, path: Path | str) -> None:
-        """Write one self-contained HTML page."""
+        """Write one self-contained HTML page to `path`."""
         from calibcore.reports.html import report
 
         export_text(Path(path), report(self._results))
@@ -127,10 +163,16 @@ def run(
 ) -> Run:
     """Run a grid and return its results. The same call resumes an unfinished run, or returns a finished one.
 
-    `grid` is a Grid, a TOML file or a study's name, and `settings` are Grid's fields. `candidates` are
-    files or DataFrames from your own model, perhaps by name, and `order` says whether their numbers are
-    scores or ranks. `hand_out` is the name, folder or zip of the splits that the model was trained on.
-    `models` maps names to Surprise algorithms or objects with `fit` and `score`.
+    Args:
+        name: Its name in the workspace. Other settings under a name that is taken are refused.
+        grid: A Grid, a TOML file or a study's name, to start from.
+        candidates: Files or DataFrames from your own model: one, a list, or a mapping from names.
+        order: Whether their numbers are a "score" or a "rank", where that cannot be told.
+        hand_out: The name, folder or zip of the splits that your model was trained on.
+        models: Surprise algorithms, or objects with `fit` and `score`, by name.
+        workers: The number of processes. By default, one for each core.
+        scheduler: The address of a Dask scheduler to send the work to.
+        **settings: Fields of Grid, which override those of `grid`.
     """
     own = own_entries(candidates, order)
     own += [{"name": model, "algorithm": FROM_PYTHON} for model in models or {}]
@@ -167,7 +209,8 @@ def resume(folder: RunFolder, **options: Any) -> RunFolder:
     ) as bar:
 
         def show(progress: Progress) -> None:
-            bar.n, bar.desc = progress.share, progress.stage
+            bar.n = progress.share
+            bar.desc = progress.stage
             bar.set_postfix_str(f"{duration(progress.seconds_left)} left" if progress.seconds_left else "")
 
         execute(folder, on_progress=show, **options)
@@ -187,9 +230,15 @@ def add_dataset(
     users: Given | None = None,
     **options: Any,
 ) -> str:
-    """Import DataFrames or files; with neither, download the catalogue's entry `name`. Returns the name.
+    """Import a dataset, print what was read to standard error, and return its name.
 
-    What each column was taken for, and the classes that were found, are printed to standard error.
+    Args:
+        name: Its name in the workspace. Without `ratings`, the catalogue's entry to download.
+        ratings: A DataFrame or path of users and items, perhaps with ratings and times.
+        items: The items and their classes, unless `ratings` has them.
+        test: Your own test set.
+        users: Users' attributes.
+        **options: How to read them, spelt like `time_column` for the command line's `--time-column`.
     """
     tables = {"ratings": ratings, "items": items, "test": test, "users": users}
     if ratings is not None:
@@ -205,17 +254,32 @@ def add_dataset(
 def split(
     folder: Path | str, grid: Grid | Path | str | None = None, *, name: str | None = None, **settings: Any
 ) -> list[Path]:
-    """Write each split's train, test and exclude files for your own model, as a hand-out called `name`."""
+    """Write each split's train, test and exclude files for your own model, and return their paths.
+
+    Args:
+        folder: Where to write them.
+        grid: A Grid, a TOML file or a study's name, whose data and splits are used.
+        name: The name by which a run asks for this hand-out.
+        **settings: Fields of Grid, which override those of `grid`.
+    """
     return write_splits(grid_of(grid, settings), Path(folder), name)[0]
 
 
 def rank(configurations: Given) -> pd.DataFrame:
-    """The decision protocol on configurations measured elsewhere."""
+    """Apply the decision protocol to figures that were measured elsewhere.
+
+    Args:
+        configurations: A DataFrame or file with recommender, tradeoff, divergence, map, mace and mrmc.
+    """
     return rank_systems(read_configurations(configurations))
 
 
 def compare(*contenders: tuple[Run, Sequence[Any]]) -> pd.DataFrame:
-    """Paired differences of each (run, configuration) from the first."""
+    """Test how each configuration differs from the first, on the users that all have.
+
+    Args:
+        *contenders: Pairs of a run and a configuration. The runs must have the same splits.
+    """
     return comparison.compare(
         [(one._results, Configuration.of(given)) for one, given in contenders]
     ).differences

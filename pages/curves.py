@@ -21,7 +21,9 @@ from calibcore.ui.user_view import open_user
 TRADE_OFFS = {"MAP × MRMC": "mrmc", "MAP × MACE": "mace"}
 
 results = open_results("Curves", "Curves show what each λ gains in calibration and costs in accuracy.")
-names, grid, notes = sentences.names_of(results), results.grid, caveats.footnotes(results)
+names = sentences.names_of(results)
+grid = results.grid
+notes = caveats.footnotes(results)
 
 with st.container(horizontal=True, vertical_alignment="bottom"):
     view = url.sections([*TRADE_OFFS, "Against λ", "Against position"], "plot")

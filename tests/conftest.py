@@ -18,6 +18,11 @@ if "CALIBCORE_TEST_CACHE" not in os.environ:
 os.environ["NUMBA_CACHE_DIR"] = os.environ["CALIBCORE_TEST_CACHE"]
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("whole_system") and not os.environ.get("CI"):
+        pytest.skip("a slow check of the whole system; set CI=true to run it")
+
+
 @pytest.fixture(autouse=True)
 def without_worker_processes(request, monkeypatch):
     """Starting workers takes longer than most tests' runs. Commands, pages and marked tests use real ones."""

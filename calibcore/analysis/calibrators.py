@@ -17,7 +17,8 @@ from calibcore.storage.loading import load_summary
 def calibrator_of(results: Results, configuration: Configuration, split: int = 1) -> Calibrator:
     """Classes and biases are those of one split's training set."""
     results.require_split(configuration.recommender, split)
-    grid, method = results.grid, results.grid.method
+    grid = results.grid
+    method = results.grid.method
     feedback = results.meta["dataset"]["feedback"]
     summary = load_summary(results.store, split)
     settings = CalibratorSettings(

@@ -110,7 +110,8 @@ def deploy(
         choosing = checking = all_users(results)
         accuracy, miscalibration = (pool[metric].to_numpy()[None] for metric in metrics)
 
-    options, reference = pool[CONFIGURATION], int(accuracy[0, : len(baselines)].argmax())
+    options = pool[CONFIGURATION]
+    reference = int(accuracy[0, : len(baselines)].argmax())
     verdict = judge(accuracy, miscalibration, reference, constraint)
     if is_promise and refine and not subset.weight:
         for name, finer in finer_configurations(options, verdict).groupby("recommender", sort=False):

@@ -40,7 +40,8 @@ def _metric_settings(results: Results) -> dict[str, Any]:
 
 
 def why_not_comparable(one: Results, other: Results) -> str | None:
-    mine, theirs = _metric_settings(one), _metric_settings(other)
+    mine = _metric_settings(one)
+    theirs = _metric_settings(other)
     if differing := [
         f"{name} ({mine[name]} and {theirs[name]})" for name in mine if mine[name] != theirs[name]
     ]:

@@ -37,7 +37,8 @@ def evaluate(
     cohort: Cohort, grid: Grid, calibrations: Sequence[Calibration], divergences: Mapping[str, Divergence]
 ) -> Outcome:
     problem = problem_of(cohort.profiles, cohort.candidates, cohort.items, grid.rules)
-    picks, method = rerank(problem, calibrations, divergences), grid.method
+    picks = rerank(problem, calibrations, divergences)
+    method = grid.method
     judges = np.array([one.own_divergence if method.mrmc == "own" else "KL" for one in calibrations])
     groups = {name: np.flatnonzero(judges == name) for name in dict.fromkeys(judges.tolist())}
     flags = method.map == "average-precision", method.mace == "all-genres"
@@ -65,7 +66,9 @@ def mean_tables(
         for name, array in block.items():
             combine = np.minimum if name == "first_listed" else np.add
             total[name] = combine(total[name], array) if name in total else array
-    n_users, names, size = len(cohort.users), cohort.items.class_names, total["position_sums"].shape[1]
+    n_users = len(cohort.users)
+    names = cohort.items.class_names
+    size = total["position_sums"].shape[1]
     listed = [
         np.bincount(first[catalogue], minlength=size)[:size].cumsum() for first in total["first_listed"]
     ]

@@ -32,7 +32,8 @@ def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
 
 def evaluate_again(results: Results, cohort: Cohort, calibrations: Sequence[Calibration]) -> list[Outcome]:
     """Of each block of the cohort, on all cores."""
-    divergences, outcomes = divergences_of(calibrations), []
+    divergences = divergences_of(calibrations)
+    outcomes = []
     threads = ThreadPoolExecutor(loky.cpu_count())  # kernels release the GIL
     try:
         for outcome in threads.map(

@@ -38,7 +38,8 @@ def resample(
 
     def values_of(block: slice) -> Array:
         results.heartbeat()
-        rows, size = rows_of(int(users[block][0]), int(users[block][-1])), block.stop - block.start
+        rows = rows_of(int(users[block][0]), int(users[block][-1]))
+        size = block.stop - block.start
         row = place[rows["user_key"].to_numpy()] - block.start
         cell = np.where(row >= 0, row * n_keys + rows["configuration_key"].to_numpy(), size * n_keys)
         weights = weight.take(rows["split"].to_numpy(), mode="clip")

@@ -41,7 +41,8 @@ class Results:
     ) -> None:
         """The coordinator sets `is_complete` before sealing, and `heartbeat` to cancel long work."""
         self.heartbeat = heartbeat
-        self.folder, self.store = folder, Store(folder.path)
+        self.folder = folder
+        self.store = Store(folder.path)
         self.grid = folder.grid
         self.is_complete = is_complete or self.store.is_sealed
         self.made_at = time.time_ns()

@@ -38,7 +38,8 @@ class Narrowing:
 
 class _Tables:
     def __init__(self, results: Results, narrowing: Narrowing) -> None:
-        self.subset, self.split = narrowing.subset, narrowing.split
+        self.subset = narrowing.subset
+        self.split = narrowing.split
         self.results = covering(results, self.subset)
         if self.split is not None and self.split not in results.grid.split_numbers:
             raise InputError(f"This run has no split {self.split}. It has 1 to {results.grid.splits}.")
@@ -117,7 +118,8 @@ class _Tables:
         return self.results.store.rows("items", "id")["id"]
 
     def users(self) -> Iterator[pa.Table]:
-        measured, order = self.results.measured, list(dict.fromkeys([*PROTOCOL_METRICS, *USER_METRICS]))
+        measured = self.results.measured
+        order = list(dict.fromkeys([*PROTOCOL_METRICS, *USER_METRICS]))
         for split, _, configurations in self._groups():
             users = (
                 measured.loc[measured["split"] == split, "user_key"].to_numpy()
@@ -149,7 +151,8 @@ class _Tables:
         item_ids = self._item_ids()
         for split, name, configurations in self._groups():
             for cohort in in_blocks(self.results, cohort_of(self.results, split, name, self.user)):
-                offered, users = cohort.candidates, cohort.users[cohort.candidates.rows]
+                offered = cohort.candidates
+                users = cohort.users[cohort.candidates.rows]
                 columns = {"item": item_ids.take(offered.index), "score": offered.value}
                 yield self._batch(
                     configurations[["recommender"]], np.zeros_like(users), split, users, **columns
@@ -182,7 +185,8 @@ def batches(results: Results, table: str, narrowing: Narrowing) -> Iterator[pa.T
 
 def expected_rows(results: Results, table: str, narrowing: Narrowing) -> int:
     """About how many rows a per-user table has; 0 for a summary."""
-    grid, chosen = results.grid, results.configurations(narrowing.subset)
+    grid = results.grid
+    chosen = results.configurations(narrowing.subset)
     per_user = {
         "profiles": 1,
         "users": len(chosen),

@@ -91,7 +91,8 @@ def _list(candidates: pd.DataFrame, picks: Array) -> pd.DataFrame:
 
 
 def _genres(problem: Problem, cohort: Cohort, before: Array, after: Array) -> pd.DataFrame:
-    picks, names = np.concatenate([before, after]), cohort.items.class_names
+    picks = np.concatenate([before, after])
+    names = cohort.items.class_names
     weights = (
         problem.weight[picks] * np.tile(problem.position_weight[: len(after)], 2) * ~problem.is_held[picks]
     )

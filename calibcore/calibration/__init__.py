@@ -1,1 +1,1 @@
-"""Post-processing: distributions, divergences, trade-off weights and greedy selection."""
+"""Post-processing: distributions, divergences, relevance and λ."""

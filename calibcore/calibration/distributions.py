@@ -23,7 +23,8 @@ def _distributions(
 ) -> Array:
     start, items, weights = weighted
     class_start, class_index, class_share = item_classes
-    out, class_weight = np.zeros((len(start) - 1, n_classes)), np.zeros(n_classes)
+    out = np.zeros((len(start) - 1, n_classes))
+    class_weight = np.zeros(n_classes)
     for row in range(len(out)):
         total = 0.0
         for at in range(start[row], start[row + 1]):
@@ -49,7 +50,8 @@ def weigh_profiles(
     if kind == "uniform":
         return history.with_values(counts)
     assert times is not None
-    rows, latest = history.rows, np.full(len(history), -np.inf)
+    rows = history.rows
+    latest = np.full(len(history), -np.inf)
     np.maximum.at(latest, rows[counts], times[counts])
     halvings = (latest[rows] - times) / (half_life_days * SECONDS_A_DAY)
     return history.with_values(0.5 ** halvings.clip(0, 200) * counts)  # never so small that p/q̃ underflows

@@ -51,7 +51,8 @@ class Divergence:
 @cache
 def _compile(divergence: Divergence) -> tuple[Any, Any]:
     # A plain function pickles by name, which keeps numba's cache key the same in every process.
-    term, finish = _jitable(divergence.term), _jitable(divergence.finish)
+    term = _jitable(divergence.term)
+    finish = _jitable(divergence.finish)
 
     def terms(p: Any, q: Any, out: Any, n: int) -> None:
         for at in range(n):
@@ -158,6 +159,8 @@ def _frozen(function: Callable[..., float]) -> Callable[..., float]:
 
 
 def _at(function: Any, a: float, b: float) -> float:
-    first, second, out = ctypes.c_double(a), ctypes.c_double(b), ctypes.c_double()
+    first = ctypes.c_double(a)
+    second = ctypes.c_double(b)
+    out = ctypes.c_double()
     function.ctypes(first, second, out, 1)
     return out.value

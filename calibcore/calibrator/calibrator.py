@@ -38,7 +38,9 @@ class Calibrator:
     """Re-ranks a recommender's candidates into the lists that a run measured. Ids are compared as text."""
 
     def __init__(self, settings: CalibratorSettings, item_ids: pd.Index, items: Items) -> None:
-        self.settings, self._item_ids, self._known = settings, item_ids, items
+        self.settings = settings
+        self._item_ids = item_ids
+        self._known = items
         self._number = {item: number for number, item in enumerate(item_ids.tolist())}
         self._divergences = divergences_of([settings.calibration])
         self._items = items.with_unknown(1)  # which stands for every unknown item
@@ -59,7 +61,8 @@ class Calibrator:
             raise InputError(
                 "This calibrator's classes come from popularity, so an item table cannot replace them."
             )
-        old, pairs = self._known, read_memberships(items, Options.of(options))
+        old = self._known
+        pairs = read_memberships(items, Options.of(options))
         ids = self._item_ids.append(pd.Index(pairs["item"])).unique()
         rows = ids.get_indexer(pairs["item"])
         places = {spelling_key(name): place for place, name in enumerate(old.class_names)}
@@ -83,8 +86,10 @@ class Calibrator:
         or a list of pairs, or list only the items: the candidates best first, the history those liked.
         `times` maps the history's items to times, and only recency-weighted profiles need it.
         """
-        offered, seen = entries_of(candidates, "candidates"), entries_of(history, "history")
-        ids, n = [*offered.items, *seen.items], len(offered.items)
+        offered = entries_of(candidates, "candidates")
+        seen = entries_of(history, "history")
+        ids = [*offered.items, *seen.items]
+        n = len(offered.items)
         numbers = self._numbers(ids)
         scores = 1 / np.arange(2, n + 2) if offered.numbers is None else numbers_of(offered.numbers, True)
         ratings = np.ones(len(seen.items)) if seen.numbers is None else numbers_of(seen.numbers)
@@ -92,12 +97,12 @@ class Calibrator:
         items = numbers[n:]
         if len(set(items.tolist())) < len(items):
             rows = self._merged(np.zeros(len(items), np.int32), items, ratings, seconds)
-            items, ratings, seconds = rows.item, rows.rating, rows.time
+            items = rows.item
+            ratings = rows.rating
+            seconds = rows.time
 
-        offer, past = (
-            Ragged(np.array([0, n]), numbers[:n], scores),
-            Ragged(np.array([0, len(items)]), items, ratings),
-        )
+        offer = Ragged(np.array([0, n]), numbers[:n], scores)
+        past = Ragged(np.array([0, len(items)]), items, ratings)
         _, entries, has_target = self._choose(
             offer, past, seconds, seen.numbers is not None, len(self._number) + len(ids)
         )
@@ -130,21 +135,28 @@ class Calibrator:
 
     def _choose_for_all(self, batch: Batch) -> tuple[Array, Array]:
         """The row of every pick among the batch's candidates, and its position from 1."""
-        rows, log = batch.candidates.rows, batch.history
-        users, items = rows["user"].array, rows["item"].array
-        n_users, ids = len(users.categories), [*items.categories, *(log.item.categories if log else ())]
-        numbers, n_items = self._numbers(ids), len(self._number) + len(ids)
+        rows = batch.candidates.rows
+        log = batch.history
+        users = rows["user"].array
+        items = rows["item"].array
+        n_users = len(users.categories)
+        ids = [*items.categories, *(log.item.categories if log else ())]
+        numbers = self._numbers(ids)
+        n_items = len(self._number) + len(ids)
         offer, order = grouped(users.codes, numbers[items.codes], rows["score"].to_numpy(), n_users)
         history = Rows(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), None)
         if log:
             past_items = numbers[len(items.categories) :][log.item.codes]
             history = Rows(batch.history_users(), past_items, log.rating, log.time)
             history = self._merged(**vars(history.where(history.user >= 0)))
-        past, has_values = history.by_user(n_users), bool(log and log.columns["rating"])
+        past = history.by_user(n_users)
+        has_values = bool(log and log.columns["rating"])
 
-        positions, entries = [], []
+        positions = []
+        entries = []
         for block in np.array_split(np.arange(n_users), n_users // _USERS_A_BLOCK + 1):
-            first, end = past.start[block[0]], past.start[block[-1] + 1]
+            first = past.start[block[0]]
+            end = past.start[block[-1] + 1]
             seconds = None if history.time is None else history.time[first:end]
             its_positions, its_entries, _ = self._choose(
                 offer.take(block), past.take(block), seconds, has_values, n_items
@@ -177,7 +189,8 @@ class Calibrator:
         self, offer: Ragged, past: Ragged, times: Array | None, has_values: bool, n_items: int
     ) -> tuple[Array, Array, Array]:
         """The position of every pick, its entry in `offer`, and for each user whether they have a target."""
-        settings, unknown = self.settings, len(self._number)
+        settings = self.settings
+        unknown = len(self._number)
         if settings.profile_weights == "recency" and times is None and len(past.index):
             raise InputError("This calibrator weighs recent items more, so histories need their times.")
         is_count = settings.feedback != "ratings"

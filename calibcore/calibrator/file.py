@@ -70,7 +70,8 @@ def to_json(serving: CalibratorSettings, item_ids: pd.Index, items: Items) -> st
 
 def _from_format_1(stored: dict[str, Any]) -> str:
     """Version 0.1.0 let an item without a class compete for a position, and take up weight in q."""
-    settings, rules = stored["settings"], stored["settings"]["rules"]
+    settings = stored["settings"]
+    rules = stored["settings"]["rules"]
     rules["relevance"] = "scaled" if rules.pop("scale_scores") else "as given"
     rules |= {"depth": settings.pop("depth"), "holds_unclassed": False}
     settings |= {"repeats": "never", "drop_unknown": False, "round_scores": False}
@@ -78,7 +79,8 @@ def _from_format_1(stored: dict[str, Any]) -> str:
 
 
 def read_json(path: Path) -> tuple[CalibratorSettings, pd.Index, Items]:
-    data, not_ours = path.read_bytes(), f"{path.name} is not a calibrator's file, or it is damaged"
+    data = path.read_bytes()
+    not_ours = f"{path.name} is not a calibrator's file, or it is damaged"
     try:
         if (number := _Versioned.model_validate_json(data).format) > FORMAT:
             raise InputError(f"{path.name} has format {number}, from a newer calibcore. Upgrade to read it.")
@@ -87,7 +89,8 @@ def read_json(path: Path) -> tuple[CalibratorSettings, pd.Index, Items]:
         raise InputError(f"{not_ours}: some of its settings are missing.") from None
     except ValidationError as error:
         raise InputError(f"{not_ours}: {error.errors()[0]['msg']}.") from None
-    classes, settings = [g for row in file.classes for g in row], file.settings
+    classes = [g for row in file.classes for g in row]
+    settings = file.settings
     try:
         weight_name(settings.calibration.weight)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""Accuracy against calibration, and any metric against λ or position, by divergence and trade-off."""
+"""Accuracy against calibration, and any metric against λ or position, by divergence and re-ranker."""
 
 from collections.abc import Mapping, Sequence
 
@@ -13,7 +13,8 @@ from calibcore.metrics.names import CONFIGURATION, PROTOCOL_METRICS
 from calibcore.metrics.registry import LOWER_IS_BETTER
 from calibcore.rerankers.selection import NO_DIVERGENCE
 
-_TOTAL_WIDTH, _PANEL_HEIGHT = 1080, 235
+_TOTAL_WIDTH = 1080
+_PANEL_HEIGHT = 235
 _CONSTANT = "constant λ"
 _STAR = "M0,-1L.29,-.4L.95,-.31L.48,.15L.59,.81L0,.5L-.59,.81L-.48,.15L-.95,-.31L-.29,-.4Z"
 

@@ -23,7 +23,8 @@ def genre_bars(genres: pd.DataFrame, are_shares: bool = True) -> alt.Chart:
         .rename(columns=_SERIES)
         .melt("genre", list(_SERIES.values()), "series")
     )
-    series, number = list(_SERIES.values()), ".0%" if are_shares else ".2f"
+    series = list(_SERIES.values())
+    number = ".0%" if are_shares else ".2f"
     return (
         alt.Chart(table, height=300)
         .mark_bar()

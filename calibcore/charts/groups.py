@@ -28,7 +28,8 @@ def group_curves(means: pd.DataFrame, names: Names, trait: str, metric: str) -> 
         ),
         color=recommender_colour(names, means["series"]),
     )
-    y, band = alt.Y("mean:Q", title=metric_title(metric), scale=scale), {"y": "low:Q", "y2": "high:Q"}
+    y = alt.Y("mean:Q", title=metric_title(metric), scale=scale)
+    band = {"y": "low:Q", "y2": "high:Q"}
     if "trait" in table:
         under = [
             base.mark_area(clip=True).encode(**band, opacity=faded_unless(in_legend, 0.14)),

@@ -23,7 +23,9 @@ _COLOURS = (
     "#ffa90e", "#92dadd", "#b9ac70", "#a96b59", "#3f90da", "#bd1f01", "#94a4a2", "#717581", "#9c4fd6",
     "#009e73", "#e76300", "#cc79a7", "#6a6ad6", "#ee3377", "#117733", "#999933", "#44aa99", "#aa4499",
 )  # fmt: skip
-TARGET, BEFORE, AFTER = "#8d96a0", "#e69f00", "#2f7fd0"
+TARGET = "#8d96a0"
+BEFORE = "#e69f00"
+AFTER = "#2f7fd0"
 NEUTRAL = "#808495"  # legible on light and dark
 
 

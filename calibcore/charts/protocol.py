@@ -13,7 +13,7 @@ from calibcore.rerankers.selection import NO_DIVERGENCE
 def heat_table(
     ranking: pd.DataFrame, names: Names, value: str, divergences: tuple[str, ...]
 ) -> alt.LayerChart:
-    """A row per divergence and trade-off and a column per recommender, shaded by rank; the best is bold."""
+    """A row per divergence and re-ranker and a column per recommender, shaded by rank; the best is bold."""
     table = names.readable(ranking[SYSTEM]).assign(
         text=[f"{number:,.2f}" if np.isfinite(number) else "no hits" for number in ranking[value]],
         place=ranking[value].rank(pct=True),

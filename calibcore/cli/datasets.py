@@ -79,7 +79,9 @@ def _describe(info: "DatasetInfo") -> None:
     from calibcore.datasets.model import steps_table
 
     print(f"{info.name} is ready ({info.feedback}).", steps_table(info.cleaning), sep="\n")
-    cut, user, item = info.filters.min_rating, info.filters.min_user, info.filters.min_item
+    cut = info.filters.min_rating
+    user = info.filters.min_user
+    item = info.filters.min_item
     print(f"Default filters: --min-rating {cut:g} --min-user {user} --min-item {item}", *info.notes, sep="\n")
 
 

@@ -77,7 +77,9 @@ def _summarise(results: "Results") -> None:
     from calibcore.analysis.choice import deploy
     from calibcore.reports import caveats, sentences
 
-    ranking, deployment, names = results.ranking(), deploy(results), sentences.names_of(results)
+    ranking = results.ranking()
+    deployment = deploy(results)
+    names = sentences.names_of(results)
     paragraphs = [
         "\n".join(caveats.opening(results)),
         f"Winner: {sentences.winner_name(ranking, names)}\n{sentences.winner(ranking, names)}",

@@ -31,7 +31,8 @@ def kept_rows(rows: Rows, filters: Filters) -> Array:
 
 def filter_steps(dataset: Dataset, filters: Filters) -> list[Step]:
     """What is left after each filter that is on, of the ratings and any test set together."""
-    rows, test = dataset.ratings, dataset.test
+    rows = dataset.ratings
+    test = dataset.test
     if test:
         columns = (np.append(getattr(rows, name), getattr(test, name)) for name in ("user", "item", "rating"))
         rows = Rows(*columns, time=None)  # type: ignore[misc]

@@ -35,7 +35,8 @@ class Rows:
 
     def also_in(self, other: "Rows") -> Array:
         """Mark the rows whose user and item `other` has too."""
-        mine, theirs = self.pairs, other.pairs
+        mine = self.pairs
+        theirs = other.pairs
         return np.append(theirs, -1)[np.searchsorted(theirs, mine)] == mine
 
     def merged(self, add_up: bool) -> Self:

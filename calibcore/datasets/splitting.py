@@ -93,7 +93,8 @@ class Filtered:
         dropped = Dropped(int(np.count_nonzero(~is_liked)), int(np.count_nonzero(is_liked & is_barred)))
         test = test.where(is_liked & ~is_barred)
         if holdout.log_counts and self.dataset.adds_up:
-            train, test = _logged(train), _logged(test)
+            train = _logged(train)
+            test = _logged(test)
         n_users = len(self.dataset.user_ids)
         return Split(
             number,
@@ -165,7 +166,8 @@ class Filtered:
             held_out = _last_of_each_user(kept.user, np.lexsort((kept.time, kept.user)), holdout.share)
             np.minimum.at(cut_offs, kept.user[held_out], kept.time[held_out])
         known = _joined(kept.where(~held_out), disliked.where(disliked.time < cut_offs[disliked.user]))
-        known, test = known.merged(self.dataset.adds_up), kept.where(held_out).merged(self.dataset.adds_up)
+        known = known.merged(self.dataset.adds_up)
+        test = kept.where(held_out).merged(self.dataset.adds_up)
         is_disliked = below_cut(known, self.filters)
         return known.where(~is_disliked), test, known.where(is_disliked)
 

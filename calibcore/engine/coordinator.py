@@ -56,7 +56,8 @@ def execute(
         on_progress(now)
 
     with folder.locked():
-        store, is_new = Store(folder.path), not (folder.path / "parts").exists()
+        store = Store(folder.path)
+        is_new = not (folder.path / "parts").exists()
         if store.is_sealed:
             store.drop_parts()
             if models:
@@ -98,13 +99,18 @@ def _explained(error: Exception) -> Exception:
 
 class _Coordinator:
     def __init__(self, folder: RunFolder, store: Store, plan: Plan | None, models: Mapping[str, Any]) -> None:
-        self.folder, self.store, self.plan, self.models = folder, store, plan, models
-        self.grid, self.work = folder.grid, folder.manifest.estimated_work
+        self.folder = folder
+        self.store = store
+        self.plan = plan
+        self.models = models
+        self.grid = folder.grid
+        self.work = folder.manifest.estimated_work
         self.earlier = Earlier()
         check_models(self.grid, models)
 
     def run(self, workers: int | None, scheduler: str | None, report: Callable[[Progress], None]) -> None:
-        n_splits, work = len(self.grid.split_numbers), self.work
+        n_splits = len(self.grid.split_numbers)
+        work = self.work
         seconds = {
             progress.COMPILING: 2 * _COMPILING_SECONDS,
             progress.SPLITTING: n_splits * work.splitting,
@@ -150,7 +156,8 @@ class _Coordinator:
         return Fitting.of(self.store, self.folder.manifest, number, self.models)
 
     def _compiling_units(self) -> Iterator[Unit]:
-        grid, algorithms = self.grid, {one.algorithm for one in self.grid.entries}
+        grid = self.grid
+        algorithms = {one.algorithm for one in self.grid.entries}
         for work in (
             partial(compile_recommenders, [name for name in ALGORITHMS if name in algorithms]),
             partial(compile_reranking, grid, divergences_of(grid.calibrations)),
@@ -204,8 +211,11 @@ class _Coordinator:
         write_split(store, plan, split)
 
     def _units_of_split(self, number: int) -> Iterator[Unit]:
-        store, grid, work = self.store, self.grid, self.work
-        fitting, items = self._fitting(number), load_items(store, number)
+        store = self.store
+        grid = self.grid
+        work = self.work
+        fitting = self._fitting(number)
+        items = load_items(store, number)
         catalogue = np.flatnonzero(fitting.split.item_counts)
 
         def measuring(name: str, part: str) -> Iterator[Unit]:
@@ -220,7 +230,8 @@ class _Coordinator:
         keys = dict(enumerate(self.folder.manifest.candidates_keys, start=1)).get(number, {})
         longest_first = sorted(grid.entries, key=lambda one: -work.fits[one.name])  # which ends soonest
         for one in longest_first:
-            name, part = one.name, part_name(number, grid.names.index(one.name))
+            name = one.name
+            part = part_name(number, grid.names.index(one.name))
             if store.has("fits", part) or self.earlier.copy_candidates(
                 keys.get(name), store, part, name, count_trials(grid, one)
             ):

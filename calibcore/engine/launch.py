@@ -35,7 +35,8 @@ def checked_estimate(plan: Plan, workers: int | None = None, scheduler: str | No
 
 def is_run_of(folder: RunFolder, plan: Plan) -> bool:
     """Whether the run has this plan's settings and data. Models from Python are compared when it is run."""
-    manifest, grid = folder.manifest, plan.grid
+    manifest = folder.manifest
+    grid = plan.grid
     if manifest.format > 1:
         return manifest.identity == plan.keys.identity
     if folder.grid.essence != grid.essence:

@@ -27,7 +27,8 @@ from calibcore.rerankers.registry import DEFAULT_RERANKERS, RERANKERS, find_rera
 from calibcore.rerankers.selection import NO_DIVERGENCE, Calibration, uncalibrated
 from calibcore.workspace import checked_name
 
-FROM_FILE, FROM_PYTHON = "file", "python"
+FROM_FILE = "file"
+FROM_PYTHON = "python"
 MAX_TRIALS = 500
 MAX_TOML_BYTES = 1_000_000
 

@@ -87,7 +87,8 @@ def text_table(
 def _first_rows(dialect: Dialect, lines: list[str]) -> tuple[list[list[str]], list[int]]:
     """The rows, and the number of lines before each and after the last. Faults are named when it is read."""
     reader = dialect.reader(io.StringIO(dialect.standardised("".join(lines))), strict=False)
-    rows, starts = [], [0]
+    rows = []
+    starts = [0]
     with suppress(csv.Error):
         for row in reader:
             rows.append([cell.strip() for cell in row])

@@ -31,7 +31,8 @@ def exploded(table: Table, column: str, separator: str | None = None) -> Table:
     fields = list(first) if isinstance(first, dict) else []
     item_field = next(iter(named(fields, "item") or named(fields, "id") or fields), None)
     added = [field for field in fields if field != item_field]
-    width, own = len(table.columns), table.columns.index(column)
+    width = len(table.columns)
+    own = table.columns.index(column)
     is_list = [holds_lists(table, name) for name in table.columns]
     columns = unique_names([*table.columns, *added, POSITION])
 

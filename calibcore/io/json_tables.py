@@ -67,7 +67,8 @@ def _records(file: File, block: str, offset: int) -> Iterator[tuple[int, dict]]:
 def _blocks(
     file: File, encoding: str, keys: list[str], kinds: list[pa.DataType | None], positions: list[int]
 ) -> Iterator[Block]:
-    line, wanted = 0, {keys[at]: kinds[at] for at in positions}
+    line = 0
+    wanted = {keys[at]: kinds[at] for at in positions}
     with file.text(encoding) as text:
         for block, n_lines in file.blocks(text):
             check_rows(file.name, line + n_lines)

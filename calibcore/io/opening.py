@@ -171,7 +171,8 @@ def _parquet_table(file: File) -> Table:
         sample = sample_of(arrays, header.columns)
 
     def blocks(positions: list[int]) -> Iterator[Block]:
-        wanted, row = [names[at] for at in positions], 1
+        wanted = [names[at] for at in positions]
+        row = 1
         with _parquet(file) as parquet:
             for batch in parquet.iter_batches(BLOCK_ROWS, columns=list(dict.fromkeys(wanted))):
                 yield [batch[name] for name in wanted], Place(file.name, "row", range(row, row + len(batch)))

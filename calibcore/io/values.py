@@ -184,7 +184,8 @@ def _seconds(stamps: pd.Series) -> Array:
 
 def _counted_times(counts: Array) -> Array:
     """Dates such as 20240131, a spreadsheet's days, or Unix time, whose unit is told by its size."""
-    low, high = np.fmin.reduce(counts), np.fmax.reduce(counts)
+    low = np.fmin.reduce(counts)
+    high = np.fmax.reduce(counts)
     digits = f"{low:.0f}"
     if (
         len(digits) in _DIGIT_DATES

@@ -75,8 +75,12 @@ def size(n_bytes: float) -> str:
 
 
 def estimate(plan: Plan, workers: int) -> Estimate:
-    grid, rows, shape = plan.grid, plan.filtered.rows, _shape(plan)
-    n_users, n_splits, n_lists = shape.scored_users, len(grid.split_numbers), len(grid.calibrations)
+    grid = plan.grid
+    rows = plan.filtered.rows
+    shape = _shape(plan)
+    n_users = shape.scored_users
+    n_splits = len(grid.split_numbers)
+    n_lists = len(grid.calibrations)
     depth = min(grid.depth, shape.items)
     fits = {one.name: _fit_cost(plan, one, shape) for one in grid.entries}
     trials = {one.name: _trials_seconds(plan, one, shape) for one in grid.entries}
@@ -139,7 +143,8 @@ def _trials_seconds(plan: Plan, recommender: Recommender, shape: costs.Shape) ->
 
 def _reranking_seconds(plan: Plan, depth: int) -> float:
     """For one user and one recommender. Lists that share a prefix share its cost."""
-    grid, classes = plan.grid, plan.dataset.item_classes
+    grid = plan.grid
+    classes = plan.dataset.item_classes
     n_classes = 3 if grid.calibrate_on == "popularity" else len(plan.dataset.class_names)
     entries = depth * (
         1 if grid.calibrate_on == "popularity" else classes.lengths[plan.filtered.rows.item[::97]].mean()

@@ -46,5 +46,6 @@ def write_splits(grid: Grid, folder: Path, name: str | None = None) -> tuple[lis
 
 
 def _rows(dataset: Dataset, table: Ragged, **columns: Array) -> pa.Table:
-    users, items = pa.array(dataset.user_ids).take(table.rows), pa.array(dataset.item_ids).take(table.index)
+    users = pa.array(dataset.user_ids).take(table.rows)
+    items = pa.array(dataset.item_ids).take(table.index)
     return pa.table({"user": users, "item": items, **columns})

@@ -17,7 +17,8 @@ from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import weightless_share
 from calibcore.recommenders.offered import arrange, grouped
 
-_USERS_CHECKED, _TELLING_OVERLAP = 2000, 30
+_USERS_CHECKED = 2000
+_TELLING_OVERLAP = 30
 
 
 class _Numbered(NamedTuple):
@@ -72,7 +73,8 @@ def _check_known(plan: Plan, name: str, role: str, known: pd.Index) -> None:
 def _check_scores(plan: Plan, name: str, offer: pd.DataFrame) -> None:
     if not plan.grid.rules.weighs_raw_scores:
         return
-    offered, size = _numbered(offer, plan).offered, plan.grid.list_size
+    offered = _numbered(offer, plan).offered
+    size = plan.grid.list_size
     nothing_barred = offered.where(np.zeros(len(offered.index), dtype=bool))
     share = weightless_share(arrange(offered, nothing_barred, len(plan.item_ids), size).candidates, size)
     if share > 0.5:

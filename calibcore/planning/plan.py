@@ -82,7 +82,8 @@ class Plan:
 
     def rows_key(self, number: int) -> str:
         """Equal for two splits that train on the same rows, and hold out the same."""
-        grid, info = self.grid, self.dataset.info
+        grid = self.grid
+        info = self.dataset.info
         how = {
             "random": ("random", grid.test_share, grid.seed),
             "time": ("time", grid.test_share, True),
@@ -98,7 +99,8 @@ class Plan:
         return digest(key, self.grid.min_hit, self.holdout.barring) if self.may_drop_test_rows else key
 
     def candidates_key(self, number: int, recommender: Recommender) -> str:
-        grid, method = self.grid, self.grid.method
+        grid = self.grid
+        method = self.grid.method
         search = search_space(grid, recommender)
         scores = "scaled" if method.scores == "rank" else method.scores  # both leave candidates as they are
         barred = method.never_recommend if grid.repeats == "never" else self.holdout.barring
@@ -147,7 +149,8 @@ def search_space(grid: Grid, recommender: Recommender) -> dict[str, list[Value]]
     """The recommender's own space, else its algorithm's without the parameters that the user has set."""
     if grid.tuning == "none" or recommender.algorithm not in ALGORITHMS:
         return {}
-    algorithm, space = ALGORITHMS[recommender.algorithm], recommender.search
+    algorithm = ALGORITHMS[recommender.algorithm]
+    space = recommender.search
     if space is None:
         space = {
             name: values for name, values in algorithm.search.items() if name not in recommender.parameters
@@ -196,7 +199,8 @@ def _repeats(grid: Grid, filtered: Filtered) -> str:
 
 
 def _check_cut_off(plan: Plan) -> None:
-    cut_off, times = plan.filtered.cut_off(plan.holdout), plan.filtered.times
+    cut_off = plan.filtered.cut_off(plan.holdout)
+    times = plan.filtered.times
     if not times.min() < cut_off <= times.max():
         first, last = (pd.Timestamp(moment, unit="s") for moment in (times.min(), times.max()))
         raise InputError(

@@ -36,7 +36,8 @@ class Fit:
 
 
 def rating_range(ratings: Array) -> tuple[float, float]:
-    low, high = float(ratings.min()), float(ratings.max())
+    low = float(ratings.min())
+    high = float(ratings.max())
     return (low, high) if high > low else (1.0, 2.0)
 
 
@@ -92,7 +93,8 @@ def scaled_to_unit(start: Array, score: Array) -> Array:
     scaled = np.ones(len(score))
     for row in range(len(start) - 1):
         for at in range(start[row], start[row + 1]):
-            highest, lowest = score[start[row]], score[start[row + 1] - 1]
+            highest = score[start[row]]
+            lowest = score[start[row + 1] - 1]
             if highest > lowest:
                 scaled[at] = (score[at] - lowest) / (highest - lowest)
     return scaled

@@ -46,7 +46,8 @@ def _arrange(
     offer: tuple[Array, ...], barred_start: Array, barred: Array, n_items: int, depth: int, n_eligible: int
 ) -> tuple[Array, Array, int, int]:
     first, items, scores = offer
-    start, entries = np.zeros(len(first), np.int64), np.empty(len(items), np.int64)
+    start = np.zeros(len(first), np.int64)
+    entries = np.empty(len(items), np.int64)
     state = np.zeros(n_items, np.int8)  # 1 if barred, 2 if already kept
     n_kept = n_barred = n_repeated = 0
     for row in range(len(first) - 1):

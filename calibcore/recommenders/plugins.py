@@ -104,7 +104,8 @@ def fit_own(training: Training, seed: int, *, own: Portable, user_ids: Array, it
     random.seed(seed)
     np.random.seed(seed)
     model = copy.deepcopy(own.model)
-    users, items = user_ids[training.users], item_ids[training.items]
+    users = user_ids[training.users]
+    items = item_ids[training.items]
     if is_surprise(model):
         return _fit_surprise(model, _trainset(training, users, items), users, items, seed)
     ratings = training.by_user

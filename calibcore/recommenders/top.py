@@ -50,13 +50,16 @@ def top_candidates(
 ) -> Top:
     """`barred` has a row for each of `users`. Of equal scores, the lower `tie_rank` comes first."""
     depth = min(depth, training.n_items)
-    scores, order = np.full((len(users), depth), -np.inf), np.zeros((len(users), depth), np.int32)
+    scores = np.full((len(users), depth), -np.inf)
+    order = np.zeros((len(users), depth), np.int32)
     floor = np.full(len(users), -np.inf)
     if scorer.by_item:
         barred = barred.transposed(training.n_items)
-    lowest, highest = np.inf, -np.inf
+    lowest = np.inf
+    highest = -np.inf
     for first, tile in tiles(scorer, training, users):
-        lowest, highest = np.minimum(lowest, tile.min()), np.maximum(highest, tile.max())
+        lowest = np.minimum(lowest, tile.min())
+        highest = np.maximum(highest, tile.max())
         if not np.isfinite([lowest, highest]).all():
             break
         _offer(tile, first, scorer.by_item, barred.arrays, tie_rank, clip, rounded, scores, order, floor)

@@ -20,7 +20,8 @@ class Training:
 
     @classmethod
     def of(cls, train: Ragged) -> Self:
-        users, is_rated = np.flatnonzero(train.lengths), np.bincount(train.index) > 0
+        users = np.flatnonzero(train.lengths)
+        is_rated = np.bincount(train.index) > 0
         renumbered = (np.cumsum(is_rated) - 1)[train.index]
         by_user = Ragged.from_lengths(train.lengths[users], renumbered, train.value)
         return cls(by_user, users, np.flatnonzero(is_rated))
@@ -82,7 +83,8 @@ def factor_scorer(
     user_factors: Array, item_factors: Array, user_bias: Array | float = 0.0, item_bias: Array | float = 0.0
 ) -> Scorer:
     """Score by one matrix product, with the biases as two more factors."""
-    for_users, for_items = np.ones(len(user_factors)), np.ones(len(item_factors))
+    for_users = np.ones(len(user_factors))
+    for_items = np.ones(len(item_factors))
     left = np.column_stack([user_factors, user_bias * for_users, for_users])
     right = np.column_stack([item_factors, for_items, item_bias * for_items])
     return Scorer(lambda users: left[users] @ right.T)

@@ -35,7 +35,9 @@ def audience(results: Results) -> str | None:
 
 
 def doubts(results: Results) -> list[str]:
-    names, grid, notes = Names.of(results.grid.names), results.grid, []
+    names = Names.of(results.grid.names)
+    grid = results.grid
+    notes = []
     if not results.is_complete:
         done = len(results.per_split.groupby(["split", "recommender"]))
         total = len(grid.names) * len(grid.split_numbers)
@@ -56,7 +58,8 @@ def _of_the_data(results: Results) -> Iterator[tuple[str, float]]:
     """Sentences, each with the share of the rows that it concerns. Counts are means over the splits."""
     if not results.split_facts:
         return
-    grid, mean = results.grid, pd.DataFrame(map(asdict, results.split_facts)).mean()
+    grid = results.grid
+    mean = pd.DataFrame(map(asdict, results.split_facts)).mean()
     held_out = mean["hits"] + mean["disliked"] + mean["barred"]
     least = max(grid.min_hit or 0, grid.min_rating or 0)
     reasons = {
@@ -97,7 +100,8 @@ def _of_the_data(results: Results) -> Iterator[tuple[str, float]]:
 
 def details(results: Results) -> list[str]:
     """What can wait until after the answers."""
-    names, plain = names_of(results), Names.of(results.grid.names)
+    names = names_of(results)
+    plain = Names.of(results.grid.names)
     notes = [text for text, share in _of_the_data(results) if share < _NOTABLE]
     if results.warnings:
         warnings = "; ".join(f"{plain[name]}: {text}" for name, text in results.warnings.items())
@@ -117,7 +121,8 @@ def summary(results: Results) -> str:
 
 
 def users_measured(results: Results) -> str:
-    span, left_out = _span(results), _counted(_left_out(results))
+    span = _span(results)
+    left_out = _counted(_left_out(results))
     measured = f"{span} user measured" if span == "1" else f"{span} users measured"
     return f"{measured}; left out of a split: {left_out}" if left_out else measured
 

@@ -37,10 +37,12 @@ def _table(table: pd.DataFrame) -> str:
 
 
 def report(results: Results) -> str:
-    ranking, deployment = results.ranking(), deploy(results)
+    ranking = results.ranking()
+    deployment = deploy(results)
     with_answer = including(results, deployment.configuration)
     curves = with_answer.curves()
-    grid, names = Grid.of(results.meta["grid"]), sentences.names_of(results)
+    grid = Grid.of(results.meta["grid"])
+    names = sentences.names_of(results)
     answer = deployment.configuration._asdict() | deployment.means if deployment.has_hits else None
     grouping = group_users(fairness.user_traits(results)["inconsistency"])
     values = fairness.by_recommender(

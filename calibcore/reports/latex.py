@@ -81,7 +81,7 @@ def means_latex(means: pd.DataFrame, names: Names, notes: Sequence[str] = ()) ->
 
 
 def heat_latex(ranking: pd.DataFrame, names: Names, value: str, notes: Sequence[str] = ()) -> str:
-    """A row per divergence and trade-off, and a column per recommender."""
+    """A row per divergence and re-ranker, and a column per recommender."""
     table = names.readable(ranking).assign(cell=_numbers(ranking[value], ranking[value].min(), 2))
     cells = table.pivot(index=["divergence", "tradeoff"], columns="recommender", values="cell").fillna("--")
     labels = cells.index.to_frame().map(_escaped).rename(columns=heading)

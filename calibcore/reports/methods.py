@@ -35,7 +35,9 @@ _WORDS = {
 
 
 def methods(results: Results) -> str:
-    grid, method, version = results.grid, results.grid.method, results.meta["versions"]["calibcore"]
+    grid = results.grid
+    method = results.grid.method
+    version = results.meta["versions"]["calibcore"]
     evaluation = (
         f"MAP is {_WORDS[method.map]} {grid.list_size}, MACE sums over {_WORDS[method.mace]}, and MRMC uses "
         f"{_WORDS[method.mrmc]}. Metrics are means over users, then splits ({users_measured(results)}). "
@@ -47,7 +49,9 @@ def methods(results: Results) -> str:
 
 
 def _data(results: Results) -> list[str]:
-    grid, dataset, last = results.grid, results.meta["dataset"], results.meta["steps"][-1]
+    grid = results.grid
+    dataset = results.meta["dataset"]
+    last = results.meta["steps"][-1]
     rules = {
         "values of at least {:g}": grid.min_rating,
         "users with at least {} rows": grid.min_user,
@@ -79,7 +83,8 @@ def _data(results: Results) -> list[str]:
 
 
 def _systems(grid: Grid) -> list[str]:
-    method, recommenders = grid.method, listed(list(Names.of(grid.names).labels.values()))
+    method = grid.method
+    recommenders = listed(list(Names.of(grid.names).labels.values()))
     takes_divergence = [name for name in grid.tradeoffs if RERANKERS[name].takes_divergence]
     divergences = listed([divergence_label(name) for name in grid.divergences])
     tuning = f"Hyper-parameters were tuned by {_WORDS.get(grid.tuning, grid.tuning)}"

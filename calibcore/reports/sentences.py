@@ -32,7 +32,8 @@ def winner_name(ranking: pd.DataFrame, names: Names) -> str:
 
 
 def winner(ranking: pd.DataFrame, names: Names) -> str:
-    best, others = ranking.iloc[0], ranking.iloc[1:]
+    best = ranking.iloc[0]
+    others = ranking.iloc[1:]
     if best["map"] == 0:
         return "No list holds a test item, so the protocol cannot tell the systems apart."
     text = f"It has the lowest score of {len(ranking)} systems, {best['score']:.2f}, averaged over their λs."
@@ -42,7 +43,8 @@ def winner(ranking: pd.DataFrame, names: Names) -> str:
         text += f" It shares first place with {_systems(others[others['rank'] == 1], names)}."
     if "win_probability" in ranking:
         text += f" It wins in {best['win_probability']:.0%} of resamples of the users"
-        rivals, n_unknown = others[others["ties_winner"]], others["gap_low"].isna().sum()
+        rivals = others[others["ties_winner"]]
+        n_unknown = others["gap_low"].isna().sum()
         if len(rivals):
             text += f", and cannot be told from {_systems(rivals, names)}."
         else:
@@ -76,12 +78,15 @@ def deployment_name(deployment: Deployment, names: Names) -> str:
 
 def deployment_warning(deployment: Deployment) -> str | None:
     """What must be read before the configuration itself."""
-    constraint, calibration = deployment.constraint, metric_in_prose(deployment.calibration_metric)
+    constraint = deployment.constraint
+    calibration = metric_in_prose(deployment.calibration_metric)
     if deployment.has_hits and deployment.basis == "confidence bound" and deployment.misses_limit:
         if constraint.min_gain is None:
-            metric, limit = constraint.metric, f"a loss of at most {100 * constraint.max_loss:g}%"
+            metric = constraint.metric
+            limit = f"a loss of at most {100 * constraint.max_loss:g}%"
         else:
-            metric, limit = deployment.calibration_metric, f"a cut of at least {100 * constraint.min_gain:g}%"
+            metric = deployment.calibration_metric
+            limit = f"a cut of at least {100 * constraint.min_gain:g}%"
         return (
             f"This choice misses the limit on the {deployment.n_checking:,} users who took no part in it: "
             f"{metric_in_prose(metric)} changes by {deployment.change(metric):+.1%}, against {limit}. Ask "
@@ -97,7 +102,8 @@ def deployment_warning(deployment: Deployment) -> str | None:
 
 
 def deployment_effect(deployment: Deployment, names: Names) -> str:
-    constraint, effects = deployment.constraint, deployment.effects
+    constraint = deployment.constraint
+    effects = deployment.effects
     if not deployment.has_hits:
         return NO_HITS
     if deployment.configuration == deployment.reference:
@@ -112,8 +118,10 @@ def deployment_effect(deployment: Deployment, names: Names) -> str:
 
 
 def deployment_basis(deployment: Deployment) -> str:
-    constraint, n_choosing = deployment.constraint, deployment.n_choosing
-    accuracy, calibration = metric_in_prose(constraint.metric), metric_in_prose(deployment.calibration_metric)
+    constraint = deployment.constraint
+    n_choosing = deployment.n_choosing
+    accuracy = metric_in_prose(constraint.metric)
+    calibration = metric_in_prose(deployment.calibration_metric)
     if constraint.min_gain is None:
         goal = f"the lowest {calibration} that loses at most {100 * constraint.max_loss:g}% of {accuracy}"
     else:

@@ -21,7 +21,8 @@ def _fill_lists(problem: Problem, lambdas: Array) -> Array:
     n_users, n_variants = lambdas.shape
     picks = np.full((n_users, n_variants, len(problem.position_weight)), NO_PICK, np.int16)
     for user in range(n_users):
-        first, end = problem.start[user], problem.start[user + 1]
+        first = problem.start[user]
+        end = problem.start[user + 1]
         vectors = _unit_vectors(problem, problem.item[first:end])
         for variant in range(n_variants):
             listed = picks[user, variant, : end - first]
@@ -34,7 +35,8 @@ def _unit_vectors(problem: Problem, items: Array) -> Array:
     """Classes × candidates. A candidate without a class stays 0, and so is unlike every other."""
     vectors = np.zeros((problem.target.shape[1], len(items)))
     for candidate, item in enumerate(items):
-        first, end = problem.class_start[item], problem.class_start[item + 1]
+        first = problem.class_start[item]
+        end = problem.class_start[item + 1]
         squares = 0.0
         for entry in range(first, end):
             squares += problem.class_share[entry] ** 2

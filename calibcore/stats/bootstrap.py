@@ -16,7 +16,8 @@ def replicate_means(mass: Array, values_of: Callable[[slice], Array], seed: int)
     `mass` is each user's weight in the mean, and `values_of(users)` gives their values times that weight.
     Users are drawn a block at a time, so memory does not grow with their number.
     """
-    random, n_users = np.random.default_rng(seed), len(mass)
+    random = np.random.default_rng(seed)
+    n_users = len(mass)
     blocks = [slice(first, min(first + _BLOCK, n_users)) for first in range(0, n_users, _BLOCK)]
     draws = random.multinomial(
         n_users, [(block.stop - block.start) / n_users for block in blocks], REPLICATES

@@ -56,9 +56,11 @@ def judge(accuracy: Array, miscalibration: Array, reference: int, constraint: Co
     """Both arrays are (1 + replicates) × configurations. Without replicates, the means decide alone."""
     before = miscalibration[:, [reference]]
     if constraint.min_gain is None:
-        slack, objective = accuracy - (1 - constraint.max_loss) * accuracy[:, [reference]], miscalibration[0]
+        slack = accuracy - (1 - constraint.max_loss) * accuracy[:, [reference]]
+        objective = miscalibration[0]
     else:
-        slack, objective = before - constraint.min_gain * np.abs(before) - miscalibration, -accuracy[0]
+        slack = before - constraint.min_gain * np.abs(before) - miscalibration
+        objective = -accuracy[0]
     bound = _lower_bound(slack)
     least_gain = min(LEAST_GAIN, constraint.min_gain or LEAST_GAIN) * np.abs(before[0]) + UNCHANGED
     is_useful = (accuracy[0] > 0) & (before[0] - miscalibration[0] > least_gain)

@@ -28,7 +28,8 @@ def group_users(trait: pd.Series, bins: int = 10, quantiles: bool = False) -> Gr
     is_text = not pd.api.types.is_numeric_dtype(trait)
     if is_text and (not np.isfinite(numbers).all() or trait.nunique() <= MOST_CATEGORIES):
         return _by_category(trait)
-    low, high = numbers.min(), numbers.max()
+    low = numbers.min()
+    high = numbers.max()
     edges = np.unique(
         np.quantile(numbers, np.linspace(0, 1, bins + 1)) if quantiles else np.linspace(low, high, bins + 1)
     )

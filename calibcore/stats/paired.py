@@ -46,6 +46,7 @@ def p_value(before: pd.Series, after: pd.Series) -> float:
 
 def holm(p_values: Array) -> Array:
     """Holm's step-down correction for testing them all."""
-    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1.0)

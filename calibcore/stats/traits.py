@@ -12,7 +12,8 @@ def traits(train: Ragged) -> dict[str, Array]:
     entropy: of the user's rating values, in bits.
     popularity: the mean share of all users who rated the user's items.
     """
-    size, counts = train.lengths, np.bincount(train.index)
+    size = train.lengths
+    counts = np.bincount(train.index)
     item_mean = np.bincount(train.index, train.value) / np.maximum(counts, 1)
     totals = {
         "inconsistency": train.row_sums(np.abs(train.value - item_mean[train.index])),

@@ -15,7 +15,8 @@ def score_uncertainty(scores: Array) -> pd.DataFrame:
     `gap_low` and `gap_high` bound score / the winner's score − 1, for all systems at once. They are NaN
     where some resample gives the system or the winner no hit, or a score that is not positive.
     """
-    replicates, tail = scores[1:], (1 - CONFIDENCE) / 2
+    replicates = scores[1:]
+    tail = (1 - CONFIDENCE) / 2
     wins = np.isclose(replicates, replicates.min(axis=1, keepdims=True), rtol=_SAME, atol=0)
     low, high = np.quantile(replicates, [tail, 1 - tail], axis=0, method="inverted_cdf")
     gap_low, gap_high = _gaps(scores)
@@ -48,7 +49,8 @@ def _gaps(scores: Array) -> tuple[Array, Array]:
 
 def _widest_of_all_pairs(logs: Array) -> float:
     """The winner was chosen by the data, so the critical value covers every pair, not only the winner's."""
-    deviations, widest = logs[1:] - logs[0], np.zeros(len(logs) - 1)
+    deviations = logs[1:] - logs[0]
+    widest = np.zeros(len(logs) - 1)
     for system in range(logs.shape[1]):
         pairs = deviations[:, system + 1 :] - deviations[:, [system]]
         widest = np.maximum(

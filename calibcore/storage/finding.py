@@ -30,7 +30,8 @@ class DamagedRun:
         """The damaged manifest is kept beside the new one."""
         if not self.is_recoverable:
             raise InputError(f"The run {self.name} has no readable results to recover. Remove it.")
-        meta, manifest = Store(self.path).meta(), self.path / MANIFEST
+        meta = Store(self.path).meta()
+        manifest = self.path / MANIFEST
         created = min(file.stat().st_mtime for file in self.path.iterdir())
         with suppress(FileNotFoundError):
             manifest.replace(manifest.with_suffix(".damaged"))

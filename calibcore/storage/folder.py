@@ -20,7 +20,8 @@ from calibcore.storage.manifest import Manifest
 from calibcore.storage.progress import Progress
 
 State = Literal["running", "finished", "cancelled", "failed", "interrupted"]
-MANIFEST, RUN_FILE = "run.json", "run.duckdb"
+MANIFEST = "run.json"
+RUN_FILE = "run.duckdb"
 _SECONDS_TO_START = 20
 _RESERVE_BYTES = 1 << 16
 

@@ -62,7 +62,8 @@ def load_split(store: Store, number: int) -> Split:
         return Ragged.from_lengths(lengths, table.index, table.value)
 
     times = flat(rows["train_times"])
-    train, test = ragged(rows, "train_items", "train_ratings"), ragged(rows, "test_items", "test_ratings")
+    train = ragged(rows, "train_items", "train_ratings")
+    test = ragged(rows, "test_items", "test_ratings")
     disliked = ragged(rows, "disliked_items")
     return Split(
         number, users, spread(train), times if len(times) else None, spread(test), spread(disliked), n_items

@@ -33,8 +33,11 @@ class Tracker:
     def __init__(self, seconds: dict[str, float], workers: int, report: Callable[[Progress], None]) -> None:
         self._total = {stage: seconds[stage] for stage in STAGES if seconds.get(stage)}
         self._done = dict.fromkeys(self._total, 0.0)
-        self._workers, self._report = workers, report
-        self._began, self._reported, self._skipped = time.monotonic(), 0.0, 0.0
+        self._workers = workers
+        self._report = report
+        self._began = time.monotonic()
+        self._reported = 0.0
+        self._skipped = 0.0
 
     @property
     def elapsed(self) -> float:
@@ -52,7 +55,8 @@ class Tracker:
         now = time.monotonic()
         if now - self._reported < _REPORT_EVERY:
             return
-        self._reported, total = now, sum(self._total.values())
+        self._reported = now
+        total = sum(self._total.values())
         done = min(total, sum(self._done.values()) + under_way)
         trust = _TRUST_IN_ESTIMATE * total
         pace = (self.elapsed + trust / self._workers) / (max(0.0, done - self._skipped) + trust)

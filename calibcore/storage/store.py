@@ -46,7 +46,8 @@ class Store:
     """The tables of the run in `folder`."""
 
     def __init__(self, folder: Path, file_name: str = "run.duckdb") -> None:
-        self.file, self.parts = folder / file_name, folder / "parts"
+        self.file = folder / file_name
+        self.parts = folder / "parts"
         self._lacked_tables: list[str] | None = None  # known once the file has been checked
         self._held = threading.local()
 

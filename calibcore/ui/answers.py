@@ -18,7 +18,8 @@ from calibcore.ui.terms import TERMS
 from calibcore.ui.text import plain, showing_mistakes
 from calibcore.ui.user_view import open_user
 
-_LOSS, _GAIN = "Lose at most", "Cut miscalibration by"
+_LOSS = "Lose at most"
+_GAIN = "Cut miscalibration by"
 _REFINED_AT_ONCE = 30_000  # users × splits
 COMMAND = "calibcore rerank calibrator.json --candidates scores.csv --history ratings.csv --output lists.csv"
 SNIPPET = """from calibcore import Calibrator
@@ -67,7 +68,8 @@ def show_winner(results: Results, subset: Subset, ranking: pd.DataFrame) -> None
 
 
 def show_deployment(results: Results, subset: Subset) -> None:
-    names, answer = sentences.names_of(results), st.container()
+    names = sentences.names_of(results)
+    answer = st.container()
     constraint = pick_constraint(results)
     is_stored = (constraint, subset) == (Constraint(max_loss=results.grid.max_loss), EVERYTHING)
     is_quick = is_stored or bool(subset.weight) or len(results.measured) <= _REFINED_AT_ONCE
@@ -103,7 +105,8 @@ def _own_models(results: Results) -> list[str]:
 
 @st.dialog("Use this configuration", width="medium")
 def _use(results: Results, chosen: Deployment) -> None:
-    grid, recommender = results.grid, sentences.names_of(results)[chosen.configuration.recommender]
+    grid = results.grid
+    recommender = sentences.names_of(results)[chosen.configuration.recommender]
     st.markdown(
         f"The file holds the settings, classes and biases. It makes lists of {grid.list_size} from each "
         f"user's best **{grid.depth} candidates** of {plain(recommender)}; its λ holds only for that model "

@@ -35,7 +35,8 @@ def _options(results: Results, prefix: str, extra: tuple[Configuration, ...]) ->
 
 
 def pick_contenders(results: Results) -> dict[str, Contender]:
-    answer, names = current_answer(results), sentences.names_of(results)
+    answer = current_answer(results)
+    names = sentences.names_of(results)
     folders = {
         folder.name: folder
         for folder in all_folders()
@@ -88,12 +89,15 @@ def show_differences(comparison: Comparison, labels: list[str], notes: list[str]
 
 
 def show_users(comparison: Comparison, contenders: dict[str, Contender], notes: list[str]) -> None:
-    labels, metrics = list(contenders), comparison.per_user[0].columns.tolist()
+    labels = list(contenders)
+    metrics = comparison.per_user[0].columns.tolist()
     with st.container(horizontal=True):
         at = labels.index(url.choice("Configuration", labels[1:], "against")) if len(labels) > 2 else 1
         metric = url.choice("Metric", metrics, "on", "miscalibration", METRIC_LABELS.__getitem__, width=200)
-    before, after = comparison.per_user[0][metric], comparison.per_user[at][metric]
-    change, overlap = after - before, _overlaps(tuple(contenders.values()))[at - 1]
+    before = comparison.per_user[0][metric]
+    after = comparison.per_user[at][metric]
+    change = after - before
+    overlap = _overlaps(tuple(contenders.values()))[at - 1]
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("The change for each user", anchor=False)

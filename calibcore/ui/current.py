@@ -63,7 +63,8 @@ def open_results(title: str, purpose: str) -> Results:
         example_button()
         st.stop()
     st.session_state["run"], folder = name, folders[name]
-    stage, results = _stage(folder), results_of(folder)
+    stage = _stage(folder)
+    results = results_of(folder)
     if not results.is_complete:
         _follow(folder, stage, time.monotonic())
         if results.means.empty:
@@ -133,7 +134,8 @@ def _weights_on_offer(results: Results) -> list[str]:
 
 def pick_subset(results: Results, with_weights: bool = False) -> Subset:
     """Filters, in the current container. An empty one keeps everything."""
-    grid, names = results.grid, sentences.names_of(results)
+    grid = results.grid
+    names = sentences.names_of(results)
 
     def some(label: str, options: Any, key: str, format_func: Any = str, **layout: Any) -> tuple[str, ...]:
         return tuple(url.several(label, options, key, format_func=format_func, placeholder="All", **layout))
@@ -155,7 +157,8 @@ def pick_subset(results: Results, with_weights: bool = False) -> Subset:
 
 def pick_system(results: Results, default: Configuration) -> tuple[str, str, str]:
     """Draw the choice of a recommender, a re-ranker and, if that takes one, a divergence."""
-    grid, names = results.grid, sentences.names_of(results)
+    grid = results.grid
+    names = sentences.names_of(results)
     recommender = url.choice(
         "Recommender", results.recommenders, "recommender", default.recommender, names.__getitem__, width=200
     )

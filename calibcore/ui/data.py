@@ -71,7 +71,8 @@ def steps_of(info: DatasetInfo, filters: Filters, drop_unclassed: bool = False) 
 
 def pick_filters(info: DatasetInfo, start: Filters) -> Filters:
     """Three inputs, in the current container."""
-    off, cut = "0 turns this filter off.", "Lowest rating" if info.feedback == "ratings" else "Lowest count"
+    off = "0 turns this filter off."
+    cut = "Lowest rating" if info.feedback == "ratings" else "Lowest count"
     min_rating = url.number(
         cut, "min_rating", float(start.min_rating), -1e9, 1e9, step=0.5, format="%g", help=off
     )

@@ -51,8 +51,10 @@ def _listed(notes: list[str]) -> str:
 @st.cache_data(max_entries=8, show_spinner=False)
 def _counts(info: DatasetInfo, filters: Filters) -> tuple[pd.Series, pd.Series, pd.Series]:
     filtered = filtered_of(info, filters)
-    dataset, rows = filtered.dataset, filtered.rows
-    classes, per_item = dataset.item_classes, np.bincount(rows.item, minlength=len(dataset.item_ids))
+    dataset = filtered.dataset
+    rows = filtered.rows
+    classes = dataset.item_classes
+    per_item = np.bincount(rows.item, minlength=len(dataset.item_ids))
     genres = pd.Series(np.bincount(classes.index, per_item[classes.rows]), dataset.class_names)
     sizes = pd.Series(np.bincount(rows.user))
     return (

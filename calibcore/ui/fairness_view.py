@@ -27,8 +27,10 @@ from calibcore.ui.text import plain, showing_mistakes
 from calibcore.ui.user_view import open_user
 
 _remembered = st.cache_resource(max_entries=16, hash_funcs=BY_RESULTS, show_spinner="Reading all users")
-by_recommender, _by_weight = _remembered(fairness.by_recommender), _remembered(fairness.by_weight)
-_traits, _attributes = _remembered(fairness.user_traits), _remembered(fairness.user_attributes)
+by_recommender = _remembered(fairness.by_recommender)
+_by_weight = _remembered(fairness.by_weight)
+_traits = _remembered(fairness.user_traits)
+_attributes = _remembered(fairness.user_attributes)
 
 
 def offer_run_without_cut(results: Results) -> None:
@@ -63,7 +65,8 @@ def pick_configuration(results: Results, view: str) -> Configuration:
 
 def pick_grouping(results: Results) -> tuple[str, Grouping]:
     """In the current container."""
-    chooser, more = st.container(horizontal=True, vertical_alignment="bottom", width="content"), None
+    chooser = st.container(horizontal=True, vertical_alignment="bottom", width="content")
+    more = None
     if not is_read_only():
         with st.popover("User file", icon=":material/upload_file:"), showing_mistakes():
             if path := pick_file(
@@ -133,7 +136,8 @@ def _show_members(
     metric: str,
     clicked: dict[str, Any] | None,
 ) -> None:
-    names, labels = sentences.names_of(results), means["label"].unique().tolist()
+    names = sentences.names_of(results)
+    labels = means["label"].unique().tolist()
     if (
         clicked
         and clicked != st.session_state.get("last_clicked")
@@ -175,7 +179,8 @@ def show_gap(results: Results, configuration: Configuration, grouping: Grouping,
 
 
 def show_genres(results: Results, configuration: Configuration) -> None:
-    shares, names = fairness.genre_shares(results, configuration), sentences.names_of(results)
+    shares = fairness.genre_shares(results, configuration)
+    names = sentences.names_of(results)
     crowded = (
         shares.assign(loss=shares["target"] - shares["before"])
         .query("loss > 0")
@@ -186,6 +191,7 @@ def show_genres(results: Results, configuration: Configuration) -> None:
     st.markdown(plain(f"Means over users under {names.configuration(*configuration)}.{crowding}"))
     if configuration == configuration.uncalibrated:
         st.caption("At λ = 0 nothing is calibrated. Choose a higher λ to see the lists change.")
-    chart, notes = genre_bars(shares, not results.grid.rules.per_class), caveats.footnotes(results)
+    chart = genre_bars(shares, not results.grid.rules.per_class)
+    notes = caveats.footnotes(results)
     more = partial(table_downloads, results.labelled(shares), "genre-shares", inline=True)
     show_chart(chart, "genre-shares", notes=notes, more=more)

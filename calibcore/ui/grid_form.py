@@ -29,12 +29,15 @@ class _Inputs:
     """Widgets for the fields of a settings class. Their choices and limits come from the class."""
 
     def __init__(self, start: Settings, key: str) -> None:
-        self.start, self.key = start, key
+        self.start = start
+        self.key = key
         self.values: dict[str, Any] = {}
 
     def add(self, name: str, label: str, default: Any = None, **options: Any) -> Any:
-        field, value = type(self.start).model_fields[name], getattr(self.start, name)
-        value, key = default if value is None else value, f"{self.key}-{name}"
+        field = type(self.start).model_fields[name]
+        value = getattr(self.start, name)
+        value = default if value is None else value
+        key = f"{self.key}-{name}"
         if isinstance(value, str):
             choices = get_args(field.annotation)
             self.values[name] = st.selectbox(label, choices, choices.index(value), key=key, **options)
@@ -48,13 +51,16 @@ class _Inputs:
 
 def grid_form(start: Grid, info: DatasetInfo, preset: str, key: str) -> dict[str, Any]:
     """Returns the settings as the user has left them, which `Grid.of` may yet refuse."""
-    start, data_key = start.changed(preset=preset), f"{key}-{info.fingerprint}"
-    systems, data = st.container(), st.expander("Filters and splits", icon=":material/filter_alt:")
+    start = start.changed(preset=preset)
+    data_key = f"{key}-{info.fingerprint}"
+    systems = st.container()
+    data = st.expander("Filters and splits", icon=":material/filter_alt:")
     lists = st.expander("Lists and calibration", icon=":material/tune:")
     method = st.expander("Method", icon=":material/science:")
     parameters = st.expander("Hyper-parameters and tuning", icon=":material/settings:")
     with st.expander("Your own model", icon=":material/upload_file:"):
-        splits, files = st.container(), pick_candidates(key)
+        splits = st.container()
+        files = pick_candidates(key)
         hand_out = pick_hand_out(start, info, list(files), data_key)
     with method:
         settings: dict[str, Any] = {"method": _method(start.method, f"{key}-{preset}")}
@@ -100,7 +106,8 @@ def _data(
         settings = hand_out.binding | {"hand_out": hand_out.name}
         if start.hand_out != hand_out.name:
             start = hand_out.grid(info.name).changed(sample=start.sample)
-        filters, key = hand_out.grid(info.name).filters, f"{key}-{hand_out.key}"
+        filters = hand_out.grid(info.name).filters
+        key = f"{key}-{hand_out.key}"
     else:
         given = {name: value for name in FILTERS if (value := getattr(start, name)) is not None}
         with st.container(horizontal=True):
@@ -211,7 +218,8 @@ def _lists(start: Grid, key: str) -> dict[str, Any]:
 
 
 def _method(start: Method, key: str) -> dict[str, Any]:
-    inputs, columns = _Inputs(start, key), st.columns(4)
+    inputs = _Inputs(start, key)
+    columns = st.columns(4)
     for at, (name, field) in enumerate(Method.model_fields.items()):
         presets = "; ".join(f"{preset}: {getattr(method, name)}" for preset, method in PRESETS.items())
         with columns[at % len(columns)]:

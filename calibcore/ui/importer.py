@@ -116,7 +116,8 @@ def _own_files() -> DatasetInfo | None:
 def _import_button(source: Source, name: str | None) -> DatasetInfo | None:
     """A refusal because few ids match can be overruled, for the very choices that it was about."""
     with st.container(horizontal=True):
-        is_asked, beside = st.button("Import", type="primary"), st.container()
+        is_asked = st.button("Import", type="primary")
+        beside = st.container()
     try:
         if is_asked:
             return _add(source, name)
@@ -233,7 +234,9 @@ def _item_columns(tables: Tables, item_column: str | None, key: str) -> dict[str
     table = tables.items
     item_column = item_column or next(iter(mapping.propose(tables.ratings, "item")), None)
     if table is tables.ratings:
-        item_key, ids, places = None, [item_column or ""], st.columns([1, 2, 1])
+        item_key = None
+        ids = [item_column or ""]
+        places = st.columns([1, 2, 1])
     else:
         _preview(table)
         first, *places = st.columns([1, 1, 2, 1])

@@ -24,7 +24,8 @@ STATE_COLOURS = {
 def launch_button(label: str, grid: Grid, name: str, then: str, **options: object) -> None:
     """One click runs `grid`, or opens the run that already has it, and leads to the page `then`."""
     if not is_read_only() and st.button(label, type="primary", icon=":material/play_arrow:", **options):  # type: ignore[arg-type]
-        plan, new_name = make_plan(grid), unused_name(name)
+        plan = make_plan(grid)
+        new_name = unused_name(name)
         same = [one.name for one in all_folders() if is_run_of(one, plan)]
         url.go_to(then, run=start_detached(same[0] if same else new_name, plan).name)
 
@@ -36,7 +37,8 @@ def example_button() -> None:
 def show_status(folder: RunFolder) -> None:
     """Of an unfinished run: its progress by stage, or why it stopped, with Cancel or Resume."""
     status = folder.status()
-    progress, is_running = status.progress, status.state == "running"
+    progress = status.progress
+    is_running = status.state == "running"
     if status.state == "finished":
         return
     if is_running:

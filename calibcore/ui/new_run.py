@@ -23,7 +23,8 @@ from calibcore.ui.run_list import COPY_OF
 from calibcore.ui.terms import TERMS
 from calibcore.ui.text import plain
 
-_DEFAULTS, _TOML = "The defaults", "A TOML file"
+_DEFAULTS = "The defaults"
+_TOML = "A TOML file"
 
 
 def _starting_points() -> dict[str, Grid | None]:
@@ -33,8 +34,10 @@ def _starting_points() -> dict[str, Grid | None]:
 
 
 def new_run() -> None:
-    points, installed = _starting_points(), {info.name: info for info in library.installed()}
-    top, below = st.container(horizontal=True), st.container()
+    points = _starting_points()
+    installed = {info.name: info for info in library.installed()}
+    top = st.container(horizontal=True)
+    below = st.container()
     with top:
         origin = url.choice("Start from", list(points), "start", resets=["dataset", *FILTERS])
     start = points[origin]
@@ -86,7 +89,8 @@ def _launch(grid: Grid, key: str) -> None:
     plan = plan_of(grid)
     if plan.offers:
         check_offers_once(plan.keys.identity, plan)
-    expected, grid = checked_estimate(plan), plan.grid
+    expected = checked_estimate(plan)
+    grid = plan.grid
     splits = f" of the hand-out {plain(grid.hand_out)}" if grid.hand_out else ""
     n_rerankings = len(grid.chosen_calibrations) // len(grid.weights)
     factors = f"recommenders × re-rankings × λs: {len(grid.entries)} × {n_rerankings} × {len(grid.weights)}"

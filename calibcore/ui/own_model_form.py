@@ -59,7 +59,8 @@ def pick_hand_out(start: Grid, info: DatasetInfo, uploaded: list[Path], key: str
     files = [*uploaded, *(Path(one.file) for one in start.entries if one.file)]
     if info.has_test or not files:
         return None
-    choice, given = st.container(), start.hand_out
+    choice = st.container()
+    given = start.hand_out
     if path := pick_file("Splits from another workspace (zip)", f"{key}-hand-out-file"):
         with showing_mistakes():
             added = add_hand_out(path)

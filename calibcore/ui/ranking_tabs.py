@@ -49,7 +49,8 @@ def ranked_table(results: Results, ranking: pd.DataFrame) -> None:
 
 
 def heat_tables(results: Results, ranking: pd.DataFrame) -> None:
-    names, notes = sentences.names_of(results), caveats.footnotes(results)
+    names = sentences.names_of(results)
+    notes = caveats.footnotes(results)
     for value in ("score", "cce", "cmc"):
         st.subheader(METRIC_LABELS[value], anchor=False)
         st.caption(f"{metric_help(value)} Darker is better, and the best is bold.")
@@ -76,7 +77,8 @@ def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
 
 
 def recommenders(results: Results, _: pd.DataFrame) -> None:
-    names, trials = sentences.names_of(results), results.trials()
+    names = sentences.names_of(results)
+    trials = results.trials()
     baselines = with_metrics_of(results, results.baselines())
     st.subheader("Before calibration", anchor=False)
     show_table(names.readable(baselines.filter(baseline_columns(results.grid))), height="content")

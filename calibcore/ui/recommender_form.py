@@ -52,9 +52,12 @@ def edit_parameters(chosen: list[Recommender], grid: Grid, for_counts: bool, key
 def _edit(recommender: Recommender, grid: Grid, for_counts: bool, key: str) -> dict[str, Any]:
     """With tuning on, every parameter takes a list of values, and those with several are searched."""
     usual = parameters(grid, recommender.model_copy(update={"parameters": {}}), for_counts)
-    space, columns, values = search_space(grid, recommender), st.columns(5), {}
+    space = search_space(grid, recommender)
+    columns = st.columns(5)
+    values = {}
     for at, (name, value) in enumerate(parameters(grid, recommender, for_counts).items()):
-        column, own_key = columns[at % len(columns)], f"{key}-{name}-{usual[name]}"
+        column = columns[at % len(columns)]
+        own_key = f"{key}-{name}-{usual[name]}"
         if grid.tuning != "none":
             text = column.text_input(
                 name,

@@ -38,7 +38,8 @@ def show_damaged_runs() -> None:
 
 def show_runs(most: int | None = None, with_actions: bool = True) -> None:
     for folder in all_folders()[:most]:
-        grid, state = folder.grid, folder.status().state
+        grid = folder.grid
+        state = folder.status().state
         with st.container(border=True, key=f"run-{folder.path.name}"):
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.markdown(
@@ -76,7 +77,8 @@ def _follow(folder: RunFolder, shown: str) -> None:
 
 
 def _actions(folder: RunFolder, grid: Grid, state: str) -> None:
-    key, stem = folder.path.name, slug(folder.name)
+    key = folder.path.name
+    stem = slug(folder.name)
     if state == "finished":
         n_bytes = folder.file.stat().st_size
         if n_bytes <= MAX_DOWNLOAD_BYTES:

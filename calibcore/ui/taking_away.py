@@ -31,7 +31,8 @@ def take_away(results: Results, subset: Subset) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         table = url.choice("Table", [*SUMMARIES, *PER_USER], "table", width=200)
         narrowing = Narrowing(subset)
-        n_rows, stem = expected_rows(results, table, narrowing), f"{slug(results.name)}-{table}"
+        n_rows = expected_rows(results, table, narrowing)
+        stem = f"{slug(results.name)}-{table}"
         if n_rows <= MAX_DOWNLOAD_ROWS:
             for ending in (".csv", ".parquet"):
                 download(

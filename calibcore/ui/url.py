@@ -92,7 +92,8 @@ def sections(titles: Sequence[str], key: str) -> str:
 def several(
     label: str, options: Sequence[str], key: str, default: Sequence[str] = (), **layout: Any
 ) -> list[str]:
-    wanted, known = st.query_params.get_all(key), set(options)
+    wanted = st.query_params.get_all(key)
+    known = set(options)
     chosen = [one for one in dict.fromkeys(wanted) if one in known]
     value = chosen if chosen or wanted == [""] else list(default)
     return _widget(partial(st.multiselect, label, options, **layout), key, value, pin=bool(default))

@@ -89,7 +89,8 @@ def pick_user(results: Results, configuration: Configuration) -> tuple[str, int]
 
 
 def show_metrics(view: UserView) -> None:
-    before, after = view.metrics.loc["before"], view.metrics.loc["after"]
+    before = view.metrics.loc["before"]
+    after = view.metrics.loc["after"]
     with st.container(horizontal=True):
         for metric in ("map", "mace", "mrmc", "miscalibration"):
             change = round(after[metric] - before[metric], 3)
@@ -124,7 +125,8 @@ def _move(source: Any, target: Any, length: int) -> str:
 
 
 def show_lists(view: UserView) -> None:
-    column, length = st.column_config, len(view.after)
+    column = st.column_config
+    length = len(view.after)
     columns = {
         "position": column.NumberColumn("#", width=32),
         "title": column.TextColumn("Title", width=205),

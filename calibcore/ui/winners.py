@@ -18,7 +18,8 @@ def _answers(folder: RunFolder) -> dict[str, object]:
         "preset": results.grid.method_label.removesuffix(" preset"),
     }
     try:
-        ranking, names = ranking_of(results), sentences.names_of(results)
+        ranking = ranking_of(results)
+        names = sentences.names_of(results)
         row |= {
             "winner": sentences.winner_name(ranking, names),
             **ranking.iloc[0][["win_probability", "map", "mrmc"]],

@@ -14,6 +14,7 @@ def table(content):
     return pd.read_csv(io.BytesIO(content), dtype={"user": str})
 
 
+@pytest.mark.whole_system
 def test_the_constraint_picker_and_every_download(base, visitor):
     visitor.open("ranking")
     visitor.type("Loss in %", 20)
@@ -50,6 +51,7 @@ def test_the_constraint_picker_and_every_download(base, visitor):
         assert visitor.download(name).startswith(start)
 
 
+@pytest.mark.whole_system
 def test_lists_are_downloaded_at_the_weight_to_deploy(base, visitor):
     weight = base.deploy().configuration.weight
     assert weight not in base.grid.weights
@@ -59,6 +61,7 @@ def test_lists_are_downloaded_at_the_weight_to_deploy(base, visitor):
     assert table(visitor.download("CSV"))["item"].tolist() == expected["item"].astype(int).tolist()
 
 
+@pytest.mark.whole_system
 def test_compare_within_and_across_runs(base, visitor):
     wider = calibcore.run("wider", **made_up.GRID | {"weights": [0.6]})
     calibcore.run("reseeded", **made_up.GRID | {"seed": 3, "weights": [0.6], "recommenders": "popularity"})
@@ -81,6 +84,7 @@ def test_compare_within_and_across_runs(base, visitor):
     )
 
 
+@pytest.mark.whole_system
 def test_fairness_from_a_bin_to_a_user(base, visitor, tmp_path):
     visitor.open("fairness")
     visitor.sees("flattens inconsistency")

@@ -97,6 +97,7 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
         visitor.shoot(view.lower().replace(" ", "-"), 1000)
 
 
+@pytest.mark.whole_system
 def test_the_form_launches_once_and_runs_can_be_managed(base, visitor, browser, tmp_path):
     visitor.open("runs")
     visitor.click("More")
@@ -144,6 +145,7 @@ def test_the_form_launches_once_and_runs_can_be_managed(base, visitor, browser, 
     assert calibcore.open_run("theirs").ranking().equals(ranking)
 
 
+@pytest.mark.whole_system
 def test_a_run_is_cancelled_and_resumed_from_a_toml_file(films, visitor, tmp_path):
     slow = {"algorithm": "svd", "parameters": {"n_epochs": 1_000_000}}
     (tmp_path / "grid.toml").write_text(
@@ -167,6 +169,7 @@ def test_a_run_is_cancelled_and_resumed_from_a_toml_file(films, visitor, tmp_pat
     visitor.sees("Cancelled at")
 
 
+@pytest.mark.whole_system
 def test_untidy_uploads_with_a_fixed_mapping_and_an_own_model_reach_a_winner(visitor, tmp_path):
     ratings, items = made_up.films()
     table = ratings.drop(columns="timestamp").set_axis(["Kunde", "Film", "Note"], axis=1)

@@ -3,6 +3,7 @@
 import io
 import zipfile
 
+import pytest
 from playwright.sync_api import expect
 
 import calibcore
@@ -14,6 +15,7 @@ from tests.browser.test_main_job import wait_until_finished
 from tests.planning.test_hand_outs import memorised
 
 
+@pytest.mark.whole_system
 def test_of_two_hand_outs_the_form_asks_which_and_takes_its_settings(films, visitor, tmp_path):
     visitor.open("runs?view=New+run&dataset=films")
     visitor.expand("Filters and splits")
@@ -54,6 +56,7 @@ def test_of_two_hand_outs_the_form_asks_which_and_takes_its_settings(films, visi
     )
 
 
+@pytest.mark.whole_system
 def test_repeats_and_a_split_by_date_are_chosen_in_the_form(visitor):
     log, items = made_up.listens(), made_up.films()[1]
     calibcore.add_dataset("own", log[log.index % 3 > 0], items, log[log.index % 3 == 0])
@@ -83,6 +86,7 @@ def test_repeats_and_a_split_by_date_are_chosen_in_the_form(visitor):
     visitor.shoot("audience", 1100)
 
 
+@pytest.mark.whole_system
 def test_a_damaged_run_is_shown_and_recovered(base, visitor):
     calibcore.run("other", **made_up.GRID | plain.ONE_SYSTEM)
     base.file.with_name("run.json").write_text("{}")

@@ -1,5 +1,6 @@
 import urllib.parse
 
+import pytest
 from playwright.sync_api import expect
 
 import calibcore
@@ -8,6 +9,7 @@ from tests.browser.driving import Visitor, addresses_served, dashboard
 from tests.reports.test_exports import HOSTILE, hostile  # noqa: F401
 
 
+@pytest.mark.whole_system
 def test_users_text_stays_text_on_every_page(hostile, visitor):  # noqa: F811
     name = urllib.parse.quote(HOSTILE[1])
     for path in (
@@ -38,6 +40,7 @@ def test_by_default_only_loopback_is_served(visitor):
     expect(visitor.page.get_by_label("Ratings file: path on this computer")).to_be_visible()
 
 
+@pytest.mark.whole_system
 def test_a_shared_server_reads_no_paths(base, browser, home, tmp_path):
     (tmp_path / "grid.toml").write_text('dataset = "films"\nrecommenders = [{file = "/private/scores.csv"}]')
     with dashboard(home, "--headless", "--allow-host", "team.example") as address:
@@ -49,6 +52,7 @@ def test_a_shared_server_reads_no_paths(base, browser, home, tmp_path):
         visitor.sees("This server reads no paths")
 
 
+@pytest.mark.whole_system
 def test_ten_sessions_and_two_dashboards_read_while_a_run_is_written(base, visitor, browser, home):
     with dashboard(home, "--headless", "--read-only") as address:
         visitors = [Visitor(browser, one) for one in (address, visitor.address) * 5]

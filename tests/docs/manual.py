@@ -1,4 +1,4 @@
-"""Every command and snippet of the docs, in reading order. Each falls to exactly one of three tests."""
+"""Every command and snippet of the docs, in reading order. Each falls to exactly one of four tests."""
 
 import re
 from pathlib import Path
@@ -19,6 +19,8 @@ class Snippet(NamedTuple):
 
     @property
     def test(self):
+        if self.language == "diff" or self.code.startswith("# calibcore/"):
+            return "extending"
         if "pip install" in self.code or self.page.parent.name == "data":
             return "installing"
         return "benchmarks" if "-m benchmarks" in self.code else "using"

@@ -7,6 +7,8 @@ import sys
 from dataclasses import replace
 from functools import partial
 
+import pytest
+
 from benchmarks import importing, pages, runs, serving, synthetic, timing
 from tests.docs import outside
 from tests.docs.manual import ROOT, snippets
@@ -25,6 +27,7 @@ def shrink_inputs(monkeypatch, archive):
     monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
 
 
+@pytest.mark.whole_system
 def test_every_part_prints_its_table(cli, needs_chromium, tmp_path, monkeypatch):
     def in_this_process(*words, **_):
         """Saves starting workers for twenty runs. Other parts still start the real command."""

@@ -15,7 +15,7 @@ from tests.docs import outside
 from tests.docs.manual import ROOT, snippets
 
 
-@pytest.mark.skipif(not os.environ.get("CI"), reason="downloads packages, so only .ci/run does it")
+@pytest.mark.whole_system
 def test_every_line_that_installs_works(browser, tmp_path):
     checkout, environment = tmp_path / "checkout", new_environment(tmp_path)
     shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", "*venv", ".*_cache", "__pycache__"))

@@ -75,6 +75,7 @@ class Reader:
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in for SLURM is a shell script")
+@pytest.mark.whole_system
 def test_every_command_and_snippet_works(cli, browser, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, table in zip(("ratings.csv", "items.csv"), made_up.films(), strict=True):

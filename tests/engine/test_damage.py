@@ -46,6 +46,7 @@ def with_a_flipped_bit(file):
 
 
 @pytest.mark.parametrize("damage", [Path.unlink, cut_short])
+@pytest.mark.whole_system
 def test_a_resume_redoes_any_part_that_is_missing_or_unreadable(films, tmp_path, monkeypatch, damage):
     train = plain.read(calibcore.split(tmp_path / "splits", **GRID | {"splits": 1})[0])
     made_up.scores_for(train).assign(split=1).to_csv(tmp_path / "mine.csv", index=False)
@@ -136,6 +137,7 @@ def test_an_unfinished_run_is_recovered_and_one_without_results_removed(base, cl
     assert (cli("runs", "remove", name)[0], base.file.parent.exists()) == (0, False)
 
 
+@pytest.mark.whole_system
 def test_sealing_holds_little_in_memory_with_many_threads(tmp_path, monkeypatch):
     """A tenth of the memory and of the rows that once ran out of it."""
     connect, n_users, depth = duckdb.connect, 12_000, 1000
@@ -162,6 +164,7 @@ def test_sealing_holds_little_in_memory_with_many_threads(tmp_path, monkeypatch)
         )
 
 
+@pytest.mark.whole_system
 def test_lists_of_large_tied_scores_are_the_same_on_a_processor_without_fused_arithmetic(tmp_path):
     ratings, items = made_up.films(60)
     train, test = ratings[ratings.index % 3 > 0], ratings[ratings.index % 3 == 0]

@@ -88,6 +88,7 @@ def undisturbed(tmp_path, monkeypatch, films):
 
 
 @pytest.mark.processes
+@pytest.mark.whole_system
 def test_every_resume_after_a_kill_gives_the_undisturbed_tables(undisturbed, tmp_path):
     moments, kills = random.Random(0), int(os.environ.get("CALIBCORE_KILLS", "5"))
     # Each kill comes a random time after a stage has begun, so that every stage is hit, sealing too.
@@ -147,6 +148,7 @@ def test_a_killed_worker_is_reported_with_the_remedy(films, tmp_path):
 
 @posix_only
 @pytest.mark.processes
+@pytest.mark.whole_system
 def test_a_write_that_the_system_refuses_keeps_the_parts(undisturbed, tmp_path):
     """A limit on file size stands in for a full disk; it lets the parts through and stops the final file."""
     limited = (
@@ -200,6 +202,7 @@ def test_a_recommender_that_diverges_is_left_out_and_the_others_finish(films, cl
         calibcore.run("only wild", **made_up.GRID | {"recommenders": [wild]}).ranking()
 
 
+@pytest.mark.whole_system
 def test_a_detached_run_outlives_its_starter_and_starts_only_once(base):
     program = (
         "from concurrent.futures import ThreadPoolExecutor\n"
@@ -247,6 +250,7 @@ def test_a_wider_grid_reuses_splits_and_candidates(base, monkeypatch):
         assert launch.assess(make_plan(calibcore.Grid.of(wider | changes))).reused == 0
 
 
+@pytest.mark.whole_system
 def test_a_second_process_compiles_nothing(base, tmp_path):
     def compiled_for(name, seed):
         words = [
@@ -274,6 +278,7 @@ def test_a_second_process_compiles_nothing(base, tmp_path):
 
 
 @pytest.mark.processes
+@pytest.mark.whole_system
 def test_a_cluster_gives_a_local_runs_results_although_a_worker_is_killed(undisturbed, tmp_path):
     with dask_cluster(tmp_path, n_workers=2) as (address, (_, worker, _)):
         process = command(tmp_path, "cluster", TUNED, "--scheduler", address)

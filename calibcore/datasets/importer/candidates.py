@@ -160,8 +160,10 @@ def _order(table: Table, names: dict[str, str], checked: pd.DataFrame) -> Order:
                 f"{table.name}: “{names['score']}” and “{names['rank']}” give different orders. {_SAY_WHICH}"
             )
         return "score"
-    scores, lists = checked["score"], checked.groupby("list")["score"]
-    steps, lowest = lists.diff().dropna(), scores.min()
+    scores = checked["score"]
+    lists = checked.groupby("list")["score"]
+    steps = lists.diff().dropna()
+    lowest = scores.min()
     if lowest not in (0, 1) or (scores % 1 != 0).any() or (steps < 0).all():
         return "score"
     is_rising = (steps > 0).all()

@@ -25,7 +25,8 @@ def memberships(
     cells = [values.labels(column) for column in columns]
     is_flag = [each.categories.str.lower().isin(FLAGS).all() for each in cells if len(each.categories)]
     are_flags = len(columns) > 1 and sum(is_flag) > len(is_flag) / 2
-    parts, notes = [], []
+    parts = []
+    notes = []
     for column, cell in zip(columns, cells, strict=True):
         if are_flags:
             lists = _flagged(column, cell)
@@ -52,7 +53,8 @@ def _listed(column: Column, cell: pd.Categorical, separator: str | None) -> tupl
     """The classes in each distinct cell, and a note if they could be split in another way."""
     written = [as_list(text) for text in cell.categories]
     is_plain = np.array([listed is None for listed in written], dtype=bool)
-    plain, notes = cell.categories[is_plain], []
+    plain = cell.categories[is_plain]
+    notes = []
     mark = separator
     if mark is None:
         mark = _separator(
@@ -77,7 +79,8 @@ def _separator(column: Column, cells: pd.Index, n_rows: np.ndarray) -> str:
         return "," if cells.str.contains(", ", regex=False).any() else " "
     is_list = named([column.name], "class") or is_unnamed(column.name)
     uses = {mark: n_rows[cells.str.contains(mark, regex=False)].sum() for mark in ("|;," if is_list else "|")}
-    first, commonest = next((mark for mark in uses if uses[mark]), ""), max(uses, key=uses.__getitem__)
+    first = next((mark for mark in uses if uses[mark]), "")
+    commonest = max(uses, key=uses.__getitem__)
     if first and uses[commonest] > uses[first]:
         example = cells[cells.str.contains(first, regex=False)][0][:60]
         raise InputError(

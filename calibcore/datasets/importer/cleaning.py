@@ -163,7 +163,8 @@ def positions_in(ids: pd.Categorical, known: pd.Index) -> Array:
 
 
 def _numbered(log: Log, keep: Array, user_ids: pd.Index, item_ids: pd.Index, feedback: Feedback) -> Rows:
-    users, items = positions_in(log.user, user_ids)[keep], positions_in(log.item, item_ids)[keep]
+    users = positions_in(log.user, user_ids)[keep]
+    items = positions_in(log.item, item_ids)[keep]
     rating = np.ones(len(users)) if feedback == "clicks" else log.rating[keep]
     return sorted_rows(users, items, rating, None if log.time is None else log.time[keep], feedback)
 
@@ -184,7 +185,8 @@ def sorted_rows(user: Array, item: Array, rating: Array, time: Array | None, fee
         still_tied, runs = _ties(np.sort(keys))
         tied = tied[still_tied]
     order[tied] = np.sort(runs << 32 | order[tied]) & 0xFFFFFFFF  # in the order of their lines
-    user, item = (pair >> 32).astype(np.int32), pair.astype(np.int32)
+    user = (pair >> 32).astype(np.int32)
+    item = pair.astype(np.int32)
     del pair  # the largest datasets peak here
     return Rows(user, item, rating[order], None if time is None else time[order])
 

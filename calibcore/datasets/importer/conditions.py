@@ -61,7 +61,8 @@ def kept(table: Table, conditions: Sequence[Condition]) -> Table:
     wording = ", ".join(map(str, conditions))
 
     def blocks(positions: list[int]) -> Iterator[Block]:
-        read, n_kept = list(dict.fromkeys([*positions, *by_position])), 0
+        read = list(dict.fromkeys([*positions, *by_position]))
+        n_kept = 0
         seen: dict[str, None] = {}
         for arrays, place in table.blocks(read):
             keep = np.ones(len(place.numbers), dtype=bool)

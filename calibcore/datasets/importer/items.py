@@ -61,7 +61,8 @@ def read_items(
             f"{table.name}: no item has a class in “{chosen[0]}”. Choose another (--class-column)."
         )
     place = ", ".join(chosen[:5]) + (", …" if len(chosen) > 5 else "")
-    n_items, n_classed = len(ids.categories), memberships["item"].nunique()
+    n_items = len(ids.categories)
+    n_classed = memberships["item"].nunique()
     notes.append(f"{n_items:,} items are listed, and {n_classed:,} of them have a class in “{place}”.")
     if not holds_ratings and (n_unnamed := ids.isna().sum()):
         notes.append(f"{table.name}: {n_unnamed:,} row(s) without an item id were left out.")

@@ -86,7 +86,8 @@ def read_log(table: Table, options: Options, feedback: Feedback | None, is_stric
     columns = {role: found.pop(name) for role, name in names.items() if name}
     user, item = (_ids(columns.pop(role), is_strict) for role in ("user", "item"))
 
-    notes, rating = list(table.header.notes), np.ones(len(user))
+    notes = list(table.header.notes)
+    rating = np.ones(len(user))
     if column := columns.pop("rating", None):
         are_counts = feedback == "plays" or (feedback is None and is_count(column.name))
         rating = values.numbers(column, options.decimal, are_counts) + 0.0  # adding 0 turns -0 into 0
@@ -149,7 +150,8 @@ def _feedback(table: Table, column: str | None, rating: Array) -> tuple[Feedback
     """The kind of feedback, and the reason where the column's name does not give it away."""
     if column is None:
         return "clicks", "there is no rating column"
-    low, high = np.fmin.reduce(rating), np.fmax.reduce(rating)
+    low = np.fmin.reduce(rating)
+    high = np.fmax.reduce(rating)
     if high == 1 and not ((rating != 0) & (rating < 1)).any():
         return "clicks", f"“{column}” holds only 1 or 0"
     if is_count(column):

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from calibcore.datasets.importer.logs import Log
 from calibcore.errors import InputError, UnmatchedError
 
-MOST, NEARLY_ALL = 0.5, 0.9
+MOST = 0.5
+NEARLY_ALL = 0.9
 FEWEST_TO_TELL = 10
 GO_ON = "If that is as it should be, go on all the same (--allow-unmatched)."
 

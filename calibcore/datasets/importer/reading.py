@@ -20,7 +20,8 @@ from calibcore.io.tables import Table
 
 def open_source(source: Source) -> Tables:
     """A source's tables, of which only the first rows have been read so far."""
-    own, of_items = files_of(source.ratings, "ratings"), files_of(source.items, "items")
+    own = files_of(source.ratings, "ratings")
+    of_items = files_of(source.items, "items")
     tables = None if source.sheet else publishers.recognise(source, own, of_items)
     has_own_items = source.items is not None
     if tables is None:
@@ -47,7 +48,8 @@ def read_source(source: Source, tables: Tables) -> Raw:
 
 
 def read(tables: Tables, options: Options, test_table: Table | None = None) -> Raw:
-    entry, is_one_table = CATALOGUE.get(tables.key or ""), tables.items is tables.ratings
+    entry = CATALOGUE.get(tables.key or "")
+    is_one_table = tables.items is tables.ratings
     on_ratings, on_items = conditions.assigned(options.where, tables.ratings, tables.items)
     table = conditions.kept(tables.ratings, on_ratings)
     check_not_row_numbers(table, options)

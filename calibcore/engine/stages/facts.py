@@ -10,7 +10,9 @@ from calibcore.storage.facts import SplitFacts
 
 
 def facts_of(plan: Plan, split: Split, items: Items) -> SplitFacts:
-    train, test, grid = split.train, split.test, plan.grid
+    train = split.train
+    test = split.test
+    grid = plan.grid
     is_cut = plan.dataset.adds_up or grid.min_rating or grid.min_hit
     cut = 0.0 if is_cut else usual_cut(plan.filtered.rows, "ratings")
     lacks_class = items.lacks_class[train.index]

@@ -50,7 +50,8 @@ class Fitting:
 
     @classmethod
     def of(cls, store: Store, manifest: Manifest, number: int, models: Mapping[str, Any]) -> Self:
-        grid, split = manifest.grid, load_split(store, number)
+        grid = manifest.grid
+        split = load_split(store, number)
         profiles = store.frame("profiles", "user_key", "size", "left_out", split=number)
         # Whoever another grid could measure gets candidates, so that it can reuse them.
         is_wanted = (profiles["size"] > 0) & ~profiles["left_out"].isin([NOT_SAMPLED, NO_TEST])
@@ -65,7 +66,8 @@ class Fitting:
     ) -> Iterator[Unit]:
         """Its trials that are not stored yet, then its fit; `then` follows once the candidates are stored."""
         settings = _settings_to_try(self.grid, recommender)
-        index, seconds = self.grid.names.index(recommender.name), self.work.trials[recommender.name]
+        index = self.grid.names.index(recommender.name)
+        seconds = self.work.trials[recommender.name]
         trials = {
             part_name(self.split.number, index, number, fold): (setting, fold)
             for number, setting in enumerate(settings)

@@ -29,8 +29,10 @@ class Measuring:
         self._split = split
         self._cohort = cohort
         self._catalogue = catalogue
-        index, n_lists = grid.names.index(recommender), len(grid.calibrations)
-        self._part, self._keys = part_name(split, index), index * n_lists + np.arange(n_lists)
+        index = grid.names.index(recommender)
+        n_lists = len(grid.calibrations)
+        self._part = part_name(split, index)
+        self._keys = index * n_lists + np.arange(n_lists)
         self._blocks = blocks(len(cohort.users), grid)
         self._sums = [
             store.path(f"sums-{self._part}", part_name(block), ".npz") for block in range(len(self._blocks))

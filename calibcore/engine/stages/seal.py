@@ -18,7 +18,8 @@ from calibcore.storage import queries
 from calibcore.storage.folder import RunFolder
 from calibcore.storage.store import Store, lists
 
-_SHARE_OF_A_BOOTSTRAP, _SHARE_OF_SEALING = 0.15, 0.5
+_SHARE_OF_A_BOOTSTRAP = 0.15
+_SHARE_OF_SEALING = 0.5
 
 
 def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) -> None:

@@ -31,14 +31,17 @@ from calibcore.storage.loading import profiles_of
 from calibcore.storage.schema import FORMAT
 from calibcore.storage.store import Store, lists, part_name
 
-NOT_SAMPLED, NO_TEST = "not in the sample", "no test item"
+NOT_SAMPLED = "not in the sample"
+NO_TEST = "no test item"
 _NOTABLE_SHARE = 0.05
 _PACKAGES = ("calibcore", "numpy", "scipy", "numba", "pandas", "duckdb", "implicit")
 
 
 def write_description(store: Store, plan: Plan, name: str) -> None:
     """The tables that all splits share; `meta` comes last and marks them whole."""
-    dataset, grid, users = plan.dataset, plan.grid, plan.users
+    dataset = plan.dataset
+    grid = plan.grid
+    users = plan.users
     store.write("users", "all", user_key=users, id=dataset.user_ids[users])
     attributes = (
         dataset.user_attributes.iloc[users].set_axis(users).melt(ignore_index=False).query("value != ''")
@@ -108,7 +111,8 @@ def write_fit(
     note: str = "",
 ) -> None:
     """`fits` comes last and marks the candidates whole."""
-    part, candidates = part_name(split, grid.names.index(name)), fit.candidates
+    part = part_name(split, grid.names.index(name))
+    candidates = fit.candidates
     warnings = [fit.warning]
     if candidates is not None:
         if (
@@ -116,7 +120,8 @@ def write_fit(
             and (share := weightless_share(candidates, grid.list_size)) > _NOTABLE_SHARE
         ):
             warnings.append(f"{share:.0%} of top scores are not positive, so MACE and MRMC leave them out")
-        items, scores = lists(candidates.start, candidates.index), lists(candidates.start, candidates.value)
+        items = lists(candidates.start, candidates.index)
+        scores = lists(candidates.start, candidates.value)
         store.write(
             "candidates", part, split=split, recommender=name, user_key=users, items=items, scores=scores
         )
@@ -127,7 +132,9 @@ def write_fit(
 
 def write_split(store: Store, plan: Plan, split: Split) -> None:
     """Items, profiles and candidates from files; `splits` comes last and marks them whole."""
-    grid, part, users = plan.grid, part_name(split.number), split.users
+    grid = plan.grid
+    part = part_name(split.number)
+    users = split.users
     if not len(split.train.index):
         raise InputError("No user has a row left to train on. Each needs at least two rows: one is the test.")
     items = _items(plan, split).with_unknown(len(plan.item_ids) - len(plan.dataset.item_ids))
@@ -148,7 +155,8 @@ def write_split(store: Store, plan: Plan, split: Split) -> None:
         "no history": profiles.lengths == 0,
         "no liked item with a class": profiles.row_sums(profiles.value) <= 0,
     }
-    barred, notes = split.barred(plan.holdout.barring), []
+    barred = split.barred(plan.holdout.barring)
+    notes = []
     if len(plan.offers) < len(grid.entries):
         n_allowed = np.count_nonzero(split.item_counts) - barred.row_sums(split.item_counts[barred.index] > 0)
         reasons["no item left to recommend"] = n_allowed[users] == 0

@@ -36,7 +36,8 @@ def _least_plausible(own: pd.Series, n_users: int) -> pd.Series:
 
 def yardstick_units(results: Results) -> Iterator[Unit]:
     """A unit for each split on which no built-in model of the run comes near one of the user's own."""
-    grid, store = results.grid, results.store
+    grid = results.grid
+    store = results.store
     own_names = [one.name for one in grid.entries if one.is_own]
     if not own_names:
         return
@@ -48,7 +49,8 @@ def yardstick_units(results: Results) -> Iterator[Unit]:
         reached = max(accuracy.drop(own.index), default=0.0)
         if not (needed > reached).any():
             continue
-        split, cohort = load_split(store, number), cohort_of(results, number, own.index[0])
+        split = load_split(store, number)
+        cohort = cohort_of(results, number, own.index[0])
         cohort = cohort.take(np.linspace(0, len(cohort.users) - 1, n_users).astype(int))
         barred = split.barred(grid.barring(results.folder.manifest.feedback)).take(cohort.users)
         work = partial(_best_map, split.train, barred, cohort, grid, reached, needed.max())
@@ -74,7 +76,8 @@ def _best_map(train: Ragged, barred: Ragged, cohort: Cohort, grid: Grid, best: f
 
 
 def _top_lists(train: Ragged, barred: Ragged, cohort: Cohort, grid: Grid) -> Iterator[Ragged | None]:
-    n_items, size = len(cohort.items.bias), grid.list_size
+    n_items = len(cohort.items.bias)
+    size = grid.list_size
     if grid.repeats == "allow":  # each user's own favourites
         yield arrange(train.take(cohort.users), barred, n_items, size).candidates
     is_small = np.count_nonzero(np.bincount(train.index)) <= _MOST_ITEMS_FOR_EASE

@@ -16,8 +16,10 @@ def fit_co_clustering(
     random = np.random.RandomState(seed)
     of_user = random.randint(n_cltr_u, size=training.n_users).astype(np.int64)
     of_item = random.randint(n_cltr_i, size=training.n_items).astype(np.int64)[training.appearance]
-    by_user, by_item = training.by_user, training.by_item
-    user_mean, item_mean = row_means(by_user), row_means(by_item)
+    by_user = training.by_user
+    by_item = training.by_item
+    user_mean = row_means(by_user)
+    item_mean = row_means(by_item)
 
     def means() -> tuple[Array, Array, Array]:
         """Of co-clusters, user clusters and item clusters."""
@@ -33,7 +35,8 @@ def fit_co_clustering(
         return both, users, items
 
     for _ in range(n_epochs):
-        before, cluster_means = (of_user, of_item), means()
+        before = (of_user, of_item)
+        cluster_means = means()
         of_user = _nearest(by_user.arrays, of_item, user_mean, item_mean, *cluster_means, False)
         of_item = _nearest(by_item.arrays, of_user, user_mean, item_mean, *cluster_means, True)
         if all(map(np.array_equal, before, (of_user, of_item))):

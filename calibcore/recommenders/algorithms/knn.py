@@ -59,10 +59,12 @@ def _knn(
     summed: bool,
     mean: float,
 ) -> Array:
-    n_peers, n_objects = len(subjects[0]) - 1, len(place)
+    n_peers = len(subjects[0]) - 1
+    n_objects = len(place)
     out = np.empty((len(rows), n_objects))
     sums = np.zeros((n_peers, 2 if kind == _MSD else 6))
-    similarity, peers = np.empty((2, n_peers)), np.empty((2, n_peers), np.uint32)
+    similarity = np.empty((2, n_peers))
+    peers = np.empty((2, n_peers), np.uint32)
     fed = np.zeros((n_objects, 3))
     for row in range(len(rows)):
         _accumulate(rows[row], subjects, objects, kind, sums)
@@ -71,7 +73,8 @@ def _knn(
         _feed(similarity[0], peers[0], n_similar, rarest_first, k, fed)
         for one in range(n_objects):
             at = np.uint32(place[one])
-            weight, weighted = fed[at, 1], fed[at, 2]
+            weight = fed[at, 1]
+            weighted = fed[at, 2]
             out[row, one] = weight if summed else weighted / weight if weight > 0 else mean
             fed[at, 0] = fed[at, 1] = fed[at, 2] = 0.0
     return out
@@ -83,9 +86,11 @@ def _accumulate(
 ) -> None:
     start, index, value = objects
     for entry in range(subjects[0][subject], subjects[0][subject + 1]):
-        one, own = subjects[1][entry], subjects[2][entry]
+        one = subjects[1][entry]
+        own = subjects[2][entry]
         for at in range(np.uint64(start[one]), np.uint64(start[one + 1])):
-            peer, other = np.uint32(index[at]), value[at]
+            peer = np.uint32(index[at])
+            other = value[at]
             sums[peer, 0] += 1
             if kind == _MSD:
                 sums[peer, 1] += (own - other) * (own - other)
@@ -106,11 +111,14 @@ def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, pee
         if n == 0:
             continue
         if kind == _MSD:
-            above, below = 1.0, sums[peer, 1] / n + 1
+            above = 1.0
+            below = sums[peer, 1] / n + 1
         elif kind == _COSINE:
-            above, below = sums[peer, 1], np.sqrt(sums[peer, 2] * sums[peer, 3])
+            above = sums[peer, 1]
+            below = np.sqrt(sums[peer, 2] * sums[peer, 3])
         else:
-            own, other = sums[peer, 4], sums[peer, 5]
+            own = sums[peer, 4]
+            other = sums[peer, 5]
             above = n * sums[peer, 1] - own * other
             below = np.sqrt((n * sums[peer, 2] - own * own) * (n * sums[peer, 3] - other * other))
         similarity[n_similar] = above / below * (n / (n + shrinkage) if shrinkage else 1.0)
@@ -123,10 +131,12 @@ def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, pee
 @kernel
 def _sort_descending(similarity: Array, peers: Array, n: int) -> None:
     """Radix sort the first rows, using the second as scratch. It is stable, so ties keep id order."""
-    bits, counts = similarity.view(np.uint64), np.empty(1 << _DIGIT_BITS, np.uint32)
+    bits = similarity.view(np.uint64)
+    counts = np.empty(1 << _DIGIT_BITS, np.uint32)
     mask = np.uint64(len(counts) - 1)
     for digit in range(6):  # an even number of passes ends in the first rows
-        source, shift = digit % 2, np.uint64(digit * _DIGIT_BITS)
+        source = digit % 2
+        shift = np.uint64(digit * _DIGIT_BITS)
         counts[:] = 0
         for at in range(n):
             counts[~bits[source, at] >> shift & mask] += 1
@@ -154,7 +164,8 @@ def _feed(
             for line in range(3):
                 prefetch(index, soon + 16 * line)
                 prefetch(value, soon + 8 * line)
-        peer, weight = peers[rank], similarity[rank]
+        peer = peers[rank]
+        weight = similarity[rank]
         for at in range(np.uint64(start[peer]), np.uint64(start[peer + 1])):
             one = np.uint32(index[at])
             if one > last_open:

@@ -36,11 +36,16 @@ def loss_and_gradient(ratings: tuple[Array, ...], factors: Array, penalty: float
     `factors` holds the users' rows, then the items'.
     """
     start, items, values = ratings
-    n_users, n_factors = len(start) - 1, factors.shape[1]
-    loss, gradient = penalty / 2 * (factors * factors).sum(), penalty * factors
-    logistic, wanted, predicted = np.empty(len(items)), np.empty(len(items)), np.empty(len(items))
+    n_users = len(start) - 1
+    n_factors = factors.shape[1]
+    loss = penalty / 2 * (factors * factors).sum()
+    gradient = penalty * factors
+    logistic = np.empty(len(items))
+    wanted = np.empty(len(items))
+    predicted = np.empty(len(items))
     for user in range(n_users):
-        first, end = start[user], start[user + 1]
+        first = start[user]
+        end = start[user + 1]
         highest = values[first:end].max()  # play counts would overflow exp
         for at in range(first, end):
             product = 0.0
@@ -48,10 +53,12 @@ def loss_and_gradient(ratings: tuple[Array, ...], factors: Array, penalty: float
                 product += factors[user, factor] * factors[n_users + items[at], factor]
             logistic[at] = 1 / (1 + np.exp(-product))
             wanted[at], predicted[at] = np.exp(values[at] - highest), np.exp(logistic[at])
-        all_wanted, all_predicted = wanted[first:end].sum(), predicted[first:end].sum()
+        all_wanted = wanted[first:end].sum()
+        all_predicted = predicted[first:end].sum()
         loss += np.log(all_predicted)
         for at in range(first, end):
-            item, share = n_users + items[at], wanted[at] / all_wanted
+            item = n_users + items[at]
+            share = wanted[at] / all_wanted
             loss -= share * logistic[at]
             slope = (predicted[at] / all_predicted - share) * logistic[at] * (1 - logistic[at])
             for factor in range(n_factors):

@@ -55,10 +55,13 @@ def _epoch(
 ) -> tuple[Array, Array]:
     """Step the biases, and gather each factor's numerator and denominator."""
     (start, items, values), (user_bias, item_bias), n_factors = ratings, biases, p.shape[1]
-    of_users, of_items = np.zeros((len(p), 2, n_factors)), np.zeros((len(q), 2, n_factors))
+    of_users = np.zeros((len(p), 2, n_factors))
+    of_items = np.zeros((len(q), 2, n_factors))
     for user in range(len(p)):
         for at in range(start[user], start[user + 1]):
-            item, rating, product = np.uint32(items[at]), values[at], 0.0
+            item = np.uint32(items[at])
+            rating = values[at]
+            product = 0.0
             for factor in range(n_factors):
                 product += q[item, factor] * p[user, factor]
             estimate = mean + user_bias[user] + item_bias[item] + product

@@ -25,10 +25,12 @@ def _slope_one(
     item_start, raters, item_ratings = by_item
     user_start, rated, user_ratings = by_user
     out = np.empty((len(items), len(user_mean)))
-    of_items, of_users = np.zeros((len(item_start) - 1, 2)), np.zeros((len(user_mean), 2))
+    of_items = np.zeros((len(item_start) - 1, 2))
+    of_users = np.zeros((len(user_mean), 2))
     for row in range(len(items)):
         for entry in range(item_start[items[row]], item_start[items[row] + 1]):
-            user, own = raters[entry], item_ratings[entry]
+            user = raters[entry]
+            own = item_ratings[entry]
             for at in range(np.uint64(user_start[user]), np.uint64(user_start[user + 1])):
                 of_items[np.uint32(rated[at]), 0] += 1
                 of_items[np.uint32(rated[at]), 1] += own - user_ratings[at]

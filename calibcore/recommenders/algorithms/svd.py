@@ -30,9 +30,11 @@ def fit_svd(
     def start(n_rows: int) -> Array:
         return random.normal(0, _START_DEVIATION, (n_rows, n_factors))
 
-    p, q = start(training.n_users), start(training.n_items)[training.appearance]
+    p = start(training.n_users)
+    q = start(training.n_items)[training.appearance]
     y = start(training.n_items)[training.appearance] if implicit else start(0)
-    user_bias, item_bias = np.zeros(training.n_users), np.zeros(training.n_items)
+    user_bias = np.zeros(training.n_users)
+    item_bias = np.zeros(training.n_items)
     ratings = training.by_user
     for _ in range(n_epochs):
         _epoch(ratings.arrays, training.mean, user_bias, item_bias, p, q, y, lr_all, reg_all)
@@ -55,10 +57,12 @@ def _epoch(
 ) -> None:
     """Each step applies one affine map to all of a user's y_j, so the maps are composed and written once."""
     start, items, values = ratings
-    n_factors, decay = p.shape[1], 1 - rate * penalty
+    n_factors = p.shape[1]
+    decay = 1 - rate * penalty
     feedback, initial = np.zeros(n_factors), np.zeros(n_factors)  # Σ y_j/√n, now and before the user's steps
     for user in range(len(p)):
-        first, end = start[user], start[user + 1]
+        first = start[user]
+        end = start[user + 1]
         root = np.sqrt(end - first)
         if len(y):
             initial[:] = 0.0
@@ -97,7 +101,9 @@ def _step(
     p: Array, q: Array, user: int, item: int, feedback: Array, decay: float, push: float, implicit: bool
 ) -> None:
     for factor in range(len(feedback)):
-        of_user, of_item, implied = p[user, factor], q[item, factor], feedback[factor]
+        of_user = p[user, factor]
+        of_item = q[item, factor]
+        implied = feedback[factor]
         p[user, factor] = decay * of_user + push * of_item
         q[item, factor] = decay * of_item + push * (of_user + implied)
         feedback[factor] = decay * implied + push * implicit * of_item
