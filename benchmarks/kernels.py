@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from functools import cache, partial
 
-import numpy as np
-
 from benchmarks import peers
 from benchmarks.timing import Row, best_seconds, ml_1m
 from calibcore.analysis.evaluation import evaluate
@@ -57,9 +55,7 @@ def reranking() -> Iterator[Row]:
             cohort = Cohort(split.users, profiles, split.test.take(split.users), candidates, items)
             divergences = divergences_of(grid.calibrations)
             n_users = len(split.users)
-            peer = (
-                peers.warprec_microseconds(profiles, candidates, items, 10) if peers.has_warprec() else np.nan
-            )
+            peer = peers.warprec_microseconds("Calibration", profiles, candidates, items, 10)
             whole = (
                 best_seconds(partial(evaluate, cohort, grid, grid.calibrations, divergences), 5)
                 / n_users
@@ -74,6 +70,10 @@ def reranking() -> Iterator[Row]:
                 "15×, 10 µs",
             )
             yield f"One KL/LIN configuration, {where}", f"{single:.1f} µs a list, {peer / single:.1f}×", "4×"
+            peer = peers.warprec_microseconds("MMR", profiles, candidates, items, 10)
+            mmr = [Calibration("MMR", "", "0.3")]
+            single = best_seconds(partial(_select, cohort, grid, mmr), 5) / n_users * 1e6
+            yield f"MMR, {where}", f"{single:.1f} µs a list, {peer / single:.1f}× WarpRec's {peer:.1f}", ""
 
 
 def _select(cohort: Cohort, grid: Grid, calibrations: list[Calibration]) -> None:

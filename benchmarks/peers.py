@@ -23,10 +23,10 @@ def has_warprec() -> bool:
     return all(importlib.util.find_spec(name) for name in ("torch", "warprec"))
 
 
-def _warprec_calibration() -> Any:
+def _warprec_reranker(kind: str) -> Any:
     """Load the re-ranker alone: the rest of the package needs large libraries that it never calls."""
-    name = "warprec.recommenders.reranking.calibration"
-    if name not in sys.modules:
+    name = f"warprec.recommenders.reranking.{kind.lower()}"
+    if "warprec" not in sys.modules:
         root = Path(importlib.util.find_spec("warprec").origin).parent
         for package in ("warprec", "warprec.recommenders", "warprec.recommenders.reranking"):
             sys.modules[package] = types.ModuleType(package)
@@ -34,18 +34,22 @@ def _warprec_calibration() -> Any:
         for unused in ("warprec.errors", "warprec.data.ranking", "warprec.utils.registry"):
             sys.modules[unused] = MagicMock()
         sys.modules["warprec.utils.registry"].reranker_registry.register = lambda _: lambda cls: cls
-    return importlib.import_module(name).Calibration
+    return getattr(importlib.import_module(name), kind)
 
 
-def warprec_microseconds(profiles: Ragged, candidates: Ragged, items: Items, list_size: int) -> float:
+def warprec_microseconds(
+    kind: str, profiles: Ragged, candidates: Ragged, items: Items, list_size: int
+) -> float:
     """Per list, on one thread, at the best batch size. Selection only: it computes no metrics."""
+    if not has_warprec():
+        return np.nan
     import torch
 
     torch.set_num_threads(1)
-    features = torch.tensor(items.classes.matrix(len(items.class_names)).toarray() > 0)
+    features = torch.tensor(items.classes.matrix(len(items.class_names)).toarray() > 0).float()
     n_users = len(candidates)
     depth = int(candidates.lengths[0])
-    reranker = _warprec_calibration()(features, depth, user_history=profiles.matrix(len(items.classes)))
+    reranker = _warprec_reranker(kind)(features, depth, user_history=profiles.matrix(len(items.classes)))
     scores = torch.tensor(candidates.value.reshape(n_users, depth), dtype=torch.float32)
     pool = torch.tensor(candidates.index.reshape(n_users, depth), dtype=torch.long)
     seconds = []

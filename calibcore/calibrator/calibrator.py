@@ -177,7 +177,8 @@ class Calibrator:
 
     def _numbers(self, ids: list[Any]) -> Array:
         """Unknown ids get numbers past the known ones, so that repeats and seen items are still found."""
-        numbers = np.fromiter(map(self._number.get, map(str, ids), repeat(-1)), np.int32, len(ids))
+        texts = ids if ids and isinstance(ids[0], str) else map(str, ids)  # any others are found below
+        numbers = np.fromiter(map(self._number.get, texts, repeat(-1)), np.int32, len(ids))
         new: dict[str, int] = {}
         for at in (numbers < 0).nonzero()[0].tolist():
             text = id_text(ids[at])

@@ -7,7 +7,7 @@ The list begins with the best candidate. Each later position takes the highest
 import numpy as np
 
 from calibcore.calibration.problem import NO_PICK, TIE, Problem
-from calibcore.compiled import kernel
+from calibcore.compiled import inner, kernel, larger, strict_inner
 from calibcore.ragged import Array
 from calibcore.rerankers.reranker import Reranker, Variants
 
@@ -24,9 +24,10 @@ def _fill_lists(problem: Problem, lambdas: Array) -> Array:
         first = problem.start[user]
         end = problem.start[user + 1]
         vectors = _unit_vectors(problem, problem.item[first:end])
+        scratch = np.empty((4, end - first))
         for variant in range(n_variants):
             listed = picks[user, variant, : end - first]
-            _fill(listed, problem.score[first:end], vectors, lambdas[user, variant])
+            _fill(listed, problem.score[first:end], vectors, lambdas[user, variant], scratch)
     return picks
 
 
@@ -40,18 +41,23 @@ def _unit_vectors(problem: Problem, items: Array) -> Array:
         squares = 0.0
         for entry in range(first, end):
             squares += problem.class_share[entry] ** 2
+        length = np.sqrt(squares)
         for entry in range(first, end):
-            vectors[problem.class_index[entry], candidate] = problem.class_share[entry] / np.sqrt(squares)
+            vectors[problem.class_index[entry], candidate] = problem.class_share[entry] / length
     return vectors
 
 
-@kernel
-def _fill(listed: Array, relevance: Array, vectors: Array, weight: float) -> None:
+@strict_inner
+def _fill(listed: Array, relevance: Array, vectors: Array, weight: float, scratch: Array) -> None:
     n_candidates = len(relevance)
-    gain = (1 - weight) * relevance
-    nearest = np.zeros(n_candidates)
-    cosine = np.zeros(n_candidates)
-    value = np.zeros(n_candidates)  # all equal, so the first pick is the best candidate
+    gain = scratch[0]
+    nearest = scratch[1]
+    cosine = scratch[2]
+    value = scratch[3]
+    for candidate in range(n_candidates):
+        gain[candidate] = (1 - weight) * relevance[candidate]
+        nearest[candidate] = cosine[candidate] = 0.0
+        value[candidate] = 0.0  # all equal, so the first pick is the best candidate
     for position in range(len(listed)):
         pick = _first_of_the_best(value)
         listed[position] = pick
@@ -62,14 +68,17 @@ def _fill(listed: Array, relevance: Array, vectors: Array, weight: float) -> Non
                 for candidate in range(n_candidates):
                     cosine[candidate] += share * vectors[row, candidate]
         for candidate in range(n_candidates):
-            nearest[candidate] = max(nearest[candidate], cosine[candidate])
+            nearest[candidate] = larger(nearest[candidate], cosine[candidate])
             cosine[candidate] = 0.0
             value[candidate] = gain[candidate] - weight * nearest[candidate]
 
 
-@kernel
+@inner
 def _first_of_the_best(values: Array) -> int:
-    good_enough = values.max() - TIE
+    best = -np.inf
+    for place in range(len(values)):
+        best = larger(best, values[place])
+    good_enough = best - TIE
     for place in range(len(values)):
         if values[place] >= good_enough:
             return place
