@@ -32,6 +32,7 @@ class Ragged:
 
     @classmethod
     def from_lengths(cls, lengths: ArrayLike, index: Array, value: Array | None = None) -> Self:
+        """From each row's length and the entries of all rows. Values default to 1."""
         start = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
         return cls(start, index, np.ones(len(index)) if value is None else value)
 
@@ -62,16 +63,20 @@ class Ragged:
         return np.arange(len(self.index)) - np.repeat(self.start[:-1], self.lengths)
 
     def row(self, row: int) -> tuple[Array, Array]:
+        """The indexes and the values of one row."""
         entries = slice(self.start[row], self.start[row + 1])
         return self.index[entries], self.value[entries]
 
     def row_sums(self, value: Array) -> Array:
+        """The sum within each row of `value`, which has a number for each entry."""
         return np.bincount(self.rows, value, minlength=len(self))
 
     def with_values(self, value: Array) -> Self:
+        """The same entries with other values."""
         return type(self)(self.start, self.index, value)
 
     def take(self, rows: Array) -> Self:
+        """These `rows`, in that order."""
         lengths = self.start[rows + 1] - self.start[rows]
         entries = np.repeat(self.start[rows + 1] - np.cumsum(lengths), lengths) + np.arange(lengths.sum())
         return self.from_lengths(lengths, self.index[entries], self.value[entries])
@@ -87,6 +92,7 @@ class Ragged:
         return np.append(theirs, -1)[np.searchsorted(theirs, mine)] == mine
 
     def matrix(self, n_columns: int) -> Any:
+        """As a SciPy CSR array."""
         from scipy.sparse import csr_array
 
         return csr_array((self.value, self.index, self.start), shape=(len(self), n_columns))

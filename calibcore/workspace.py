@@ -22,7 +22,9 @@ def folder(name: str) -> Path:
     """A folder of the workspace: `$CALIBCORE_HOME`, else the user's data directory."""
     home = Path(os.environ.get("CALIBCORE_HOME") or user_data_path("calibcore", appauthor=False))
     path = home.expanduser().absolute() / name
-    path.mkdir(parents=True, exist_ok=True)
+    # A read-only workspace can still be read, and a folder that it lacks is as good as empty.
+    if not home.expanduser().is_dir() or os.access(path.parent, os.W_OK):
+        path.mkdir(parents=True, exist_ok=True)
     return path
 
 
@@ -79,6 +81,7 @@ def _flush(path: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    """Replace a file of the workspace, whole or not at all."""
     with atomically(path) as partial:
         partial.write_text(text, encoding="utf-8")
 
@@ -104,5 +107,6 @@ def exporting(path: Path) -> Iterator[BinaryIO]:
 
 
 def export_text(path: Path, text: str) -> None:
+    """Write a file that the user asked for, whole or not at all."""
     with exporting(path) as sink:
         sink.write(text.encode())

@@ -28,6 +28,8 @@ NO_HITS = "No list holds a test item, so there is no configuration to deploy."
 
 @dataclass(frozen=True)
 class Deployment:
+    """The configuration to deploy, what it does to the metrics, and how sure that is."""
+
     configuration: Configuration
     reference: Configuration  # the most accurate uncalibrated list
     constraint: Constraint
@@ -63,10 +65,12 @@ class Deployment:
         return self
 
     def stored(self) -> dict[str, Any]:
+        """As plain values, for the run's `meta` table."""
         return asdict(self) | {"effects": self.effects.to_dict("list")}
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> Self:
+        """From what `stored` gave."""
         values: dict[str, Any] = {
             name: Configuration.of(stored[name]) for name in ("configuration", "reference")
         }
@@ -85,6 +89,7 @@ def calibration_metric(grid: Grid) -> str:
 def deploy(
     results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
 ) -> Deployment:
+    """Choose within `subset` under `constraint`. With `refine`, λs between the grid's are tried too."""
     default = Constraint(max_loss=results.grid.max_loss)
     constraint = constraint or default
     if (constraint, subset) == (default, EVERYTHING) and "deployment" in results.meta:

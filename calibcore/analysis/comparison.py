@@ -40,6 +40,7 @@ def _metric_settings(results: Results) -> dict[str, Any]:
 
 
 def why_not_comparable(one: Results, other: Results) -> str | None:
+    """The reason why two runs' users cannot be paired, as a clause; None if they can."""
     mine = _metric_settings(one)
     theirs = _metric_settings(other)
     if differing := [

@@ -36,6 +36,7 @@ def checksums(picks: Array) -> Array:
 def evaluate(
     cohort: Cohort, grid: Grid, calibrations: Sequence[Calibration], divergences: Mapping[str, Divergence]
 ) -> Outcome:
+    """Re-rank a block of users under each of `calibrations`, and measure the lists."""
     problem = problem_of(cohort.profiles, cohort.candidates, cohort.items, grid.rules)
     picks = rerank(problem, calibrations, divergences)
     method = grid.method

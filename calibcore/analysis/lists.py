@@ -22,11 +22,13 @@ from calibcore.storage.loading import Cohort, blocks, load_cohort
 
 
 def cohort_of(results: Results, split: int, recommender: str, user: int | None = None) -> Cohort:
+    """A split's measured users, or the one with the key `user`, and one recommender's candidates."""
     with results.store.held_open():
         return load_cohort(results.store, results.grid, split, recommender, results.items(split), user)
 
 
 def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
+    """The cohort in pieces that are small enough to re-rank at once."""
     return map(cohort.take, blocks(len(cohort.users), results.grid))
 
 

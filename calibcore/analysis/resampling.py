@@ -11,6 +11,7 @@ from calibcore.stats.bootstrap import replicate_means
 
 
 def all_users(results: Results) -> Array:
+    """The keys of the users who were measured on some split, ascending."""
     return np.unique(results.measured["user_key"])
 
 

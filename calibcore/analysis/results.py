@@ -150,6 +150,7 @@ class Results:
         return self._keys.get(configuration)
 
     def splits_of(self, recommender: str) -> list[int]:
+        """The splits on which `recommender` has results. Raises InputError if there are none."""
         splits = self.per_split.loc[self.per_split["recommender"] == recommender, "split"].unique().tolist()
         if not splits:
             raise InputError(
@@ -158,10 +159,12 @@ class Results:
         return splits
 
     def require_split(self, recommender: str, split: int) -> None:
+        """Raise InputError unless `recommender` has results on `split`."""
         if split not in self.splits_of(recommender):
             raise InputError(f"This run has no results for {recommender} on split {split}.")
 
     def items(self, split: int) -> Items:
+        """The items' classes and biases on `split`."""
         if split not in self._items:
             self._items[split] = load_items(self.store, split)
         return self._items[split]
@@ -179,6 +182,7 @@ class Results:
         return self.profiles[self.profiles["left_out"].isna()]
 
     def user_key(self, user: object) -> int:
+        """The key of the user with this id. Raises InputError if the run lacks them."""
         found = self.user_ids.index[self.user_ids == str(user).strip()]
         if not len(found):
             raise InputError(f"This run has no user {user}. The filters may have removed them.")
@@ -189,6 +193,7 @@ class Results:
         return queries.user_metrics(self.store, metrics, split, users, keys)
 
     def require_results(self) -> None:
+        """Raise InputError, with any failures, if nothing has been measured."""
         if self.means.empty:
             failures = " ".join(f"{name} failed: {why}" for name, why in self.failures.items())
             raise InputError(
@@ -212,6 +217,7 @@ class Results:
         return self.in_grid(subset)[CONFIGURATION]
 
     def in_grid(self, subset: Subset = EVERYTHING, table: pd.DataFrame | None = None) -> pd.DataFrame:
+        """The rows of `table`, or else of `means`, that were asked for and are in `subset`."""
         self.require_results()
         subset.check(self.grid)
         table = self.means if table is None else table
@@ -257,6 +263,7 @@ class Results:
         return self.labelled(ranking)
 
     def split_winners(self, subset: Subset = EVERYTHING) -> pd.DataFrame:
+        """The protocol's winner within `subset` on each split alone."""
         rankings = [
             rank_systems(self.curves(subset, split)).assign(split=split) for split in self.grid.split_numbers
         ]

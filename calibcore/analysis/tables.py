@@ -24,6 +24,8 @@ from calibcore.storage.loading import blocks
 
 @dataclass(frozen=True)
 class Narrowing:
+    """Which rows of a table are wanted, and which extra metrics."""
+
     subset: Subset = field(default_factory=Subset)
     split: int | None = None
     user: str | None = None

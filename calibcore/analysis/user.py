@@ -22,6 +22,8 @@ from calibcore.storage.loading import Cohort
 
 @dataclass(frozen=True)
 class UserView:
+    """What one configuration does to one user's list, against the uncalibrated list."""
+
     weight: float  # the value that λ took
     genres: pd.DataFrame  # genre, target, before, after
     before: pd.DataFrame  # position, item, title, genres, hit, moved_to
@@ -34,6 +36,7 @@ class UserView:
 
 
 def inspect_user(results: Results, user: object, configuration: Configuration, split: int = 1) -> UserView:
+    """Recompute and explain the lists of the user with this id, on `split`."""
     with results.store.held_open():
         return _inspect(results, user, configuration, split)
 

@@ -128,6 +128,7 @@ DIVERGENCES = {divergence.name: divergence for divergence in BUILT_IN}
 
 
 def find_divergence(name: str) -> Divergence:
+    """The divergence that is registered as `name`. Raises InputError if there is none."""
     if name not in DIVERGENCES:
         raise InputError(
             f"There is no divergence called {name}. Choose from {', '.join(DIVERGENCES)}, "

@@ -16,6 +16,8 @@ _POPULARITY_BOUNDS = (0.2, 0.8)
 
 @dataclass(frozen=True)
 class Items:
+    """Every item's classes and bias."""
+
     class_names: tuple[str, ...]
     classes: Ragged  # a row per item; values are p(g|i)
     mean: float  # μ

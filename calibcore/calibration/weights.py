@@ -46,6 +46,7 @@ def weight_name(weight: float | str) -> str:
 
 
 def weight_order(name: str) -> float:
+    """A key that sorts constant λs by value, and personal ones after them."""
     return 2.0 + list(PERSONAL_WEIGHTS).index(name) if name in PERSONAL_WEIGHTS else float(name)
 
 

@@ -20,12 +20,15 @@ from calibcore.ragged import Array
 
 @dataclass(frozen=True)
 class Batch:
+    """The candidates and histories of one call of `Calibrator.rerank`."""
+
     given: Given  # the candidates
     candidates: Candidates
     history: Log | None  # None if it has no rows
 
     @classmethod
     def read(cls, candidates: Given, history: Given, feedback: Feedback, options: Options) -> "Batch":
+        """Read both tables. `feedback` says what a history's rows mean, and `options` how to read them."""
         past = open_table(history, "history", "user", "item", has_header=options.header)
         offered = open_candidates(candidates)
         on_history, on_candidates = conditions.assigned(options.where, past, offered)

@@ -47,12 +47,15 @@ class Calibrator:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
+        """Read the file at `path`, as `save` or `calibcore deploy` wrote it."""
         return cls(*read_json(Path(path)))
 
     def to_json(self) -> str:
+        """The text of its file."""
         return to_json(self.settings, self._item_ids, self._known)
 
     def save(self, path: Path | str) -> None:
+        """Write it to `path` as JSON, whole or not at all."""
         export_text(Path(path), self.to_json())
 
     def with_items(self, items: Given, **options: Any) -> Self:

@@ -24,6 +24,8 @@ FORMAT = 2
 
 @dataclass(frozen=True)
 class CalibratorSettings:
+    """The configuration, and the run's rules for histories and candidates."""
+
     recommender: str
     calibration: Calibration
     rules: Rules
@@ -56,10 +58,11 @@ class _File(_Versioned):
     biases: list[float]
 
 
-def to_json(serving: CalibratorSettings, item_ids: pd.Index, items: Items) -> str:
+def to_json(settings: CalibratorSettings, item_ids: pd.Index, items: Items) -> str:
+    """The text of a calibrator's file."""
     return _File(
         format=FORMAT,
-        settings=serving,
+        settings=settings,
         class_names=items.class_names,
         mean=items.mean,
         items=item_ids.tolist(),
@@ -79,6 +82,7 @@ def _from_format_1(stored: dict[str, Any]) -> str:
 
 
 def read_json(path: Path) -> tuple[CalibratorSettings, pd.Index, Items]:
+    """The settings, item ids and items in a calibrator's file. Raises InputError if it is unsound."""
     data = path.read_bytes()
     not_ours = f"{path.name} is not a calibrator's file, or it is damaged"
     try:

@@ -25,6 +25,8 @@ class Reranked(list):
 
 
 class Entries(NamedTuple):
+    """One user's items, with their scores or ratings."""
+
     items: list[Any]
     numbers: list[Any] | None  # None where only items were given
 

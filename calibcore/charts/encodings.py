@@ -12,6 +12,7 @@ CLICKED = "clicked"  # the selection that a page listens to
 
 
 def metric_title(metric: str) -> str:
+    """An axis title that says which direction is better."""
     return f"{METRIC_LABELS[metric]} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
 
 
@@ -25,8 +26,10 @@ def recommender_colour(names: Names, recommenders: Collection[str]) -> alt.Color
 
 
 def legend_filter() -> alt.Parameter:
+    """The recommender that was clicked in the legend."""
     return alt.selection_point("in_legend", fields=["recommender"], bind="legend")
 
 
 def faded_unless(chosen: alt.Parameter, opacity: float = 1.0) -> Any:
+    """An opacity that fades the marks outside `chosen`."""
     return alt.condition(chosen, alt.value(opacity), alt.value(opacity / 14))

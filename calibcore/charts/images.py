@@ -15,6 +15,7 @@ def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
 
 
 def image(spec: dict[str, Any], kind: str) -> bytes:
+    """Render a Vega-Lite `spec` as this `kind` of file, without fetching anything."""
     import vl_convert
 
     spec = spec if "facet" in spec else {"width": _PAGE_WIDTH, **spec}

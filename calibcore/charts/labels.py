@@ -30,16 +30,19 @@ NEUTRAL = "#808495"  # legible on light and dark
 
 
 def heading(column: str) -> str:
+    """A column's name for readers."""
     labels = {"tradeoff": "Re-ranker", "weight": "λ", **METRIC_LABELS}
     return labels.get(column) or column.replace("_", " ").capitalize()
 
 
 def metric_in_prose(metric: str) -> str:
+    """A metric's label for the middle of a sentence."""
     label = METRIC_LABELS[metric]
     return label.lower() if label.istitle() else label
 
 
 def divergence_label(name: str) -> str:
+    """Someone's own divergence, which may not be registered here, goes by its name."""
     return DIVERGENCES[name].label if name in DIVERGENCES else name
 
 
@@ -57,6 +60,7 @@ class Names:
 
     @classmethod
     def of(cls, recommenders: Sequence[str], warned: Collection[str] = ()) -> Self:
+        """For a run's `recommenders`, of which the `warned` ones get a mark."""
         taken = {algorithm.label for algorithm in ALGORITHMS.values()}
         labels = {
             name: (ALGORITHMS[name].label if name in ALGORITHMS else name + " (own)" * (name in taken))
@@ -73,12 +77,15 @@ class Names:
         return self.labels[recommender]
 
     def name_of(self, label: str) -> str:
+        """The recommender that has this label."""
         return next(name for name, its_label in self.labels.items() if its_label == label)
 
     def system(self, recommender: str, tradeoff: str, divergence: str) -> str:
+        """Such as "ALS · LIN · KL"."""
         return dotted(self[recommender], tradeoff, divergence_label(divergence))
 
     def configuration(self, recommender: str, tradeoff: str, divergence: str, weight: str) -> str:
+        """Such as "ALS · LIN · KL · λ = 0.5", or "ALS, uncalibrated"."""
         if (tradeoff, weight) == (UNCALIBRATED.tradeoff, UNCALIBRATED.weight):
             return f"{self[recommender]}, uncalibrated"
         return f"{self.system(recommender, tradeoff, divergence)} · λ = {weight}"

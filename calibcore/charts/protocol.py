@@ -60,6 +60,7 @@ def heat_table(
 
 
 def score_intervals(ranking: pd.DataFrame, names: Names) -> alt.LayerChart:
+    """Each system's score with its 95% interval, for those whose interval is finite."""
     finite = ranking[np.isfinite(ranking["score_high"])]
     table = names.readable(finite).assign(system=[names.system(*row) for row in finite[SYSTEM].to_numpy()])
     base = alt.Chart(

@@ -11,6 +11,7 @@ from calibcore.errors import InputError, RunError
 
 
 def build_parser() -> argparse.ArgumentParser:
+    """The parser of all commands. It imports nothing heavy, so that help is quick."""
     parser = argparse.ArgumentParser(prog="calibcore", description="Compare calibrated recommender systems.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in (dashboard, running, results, serving, datasets):
@@ -19,6 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Carry out the command `argv`, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a console may lack λ and χ

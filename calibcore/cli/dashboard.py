@@ -6,6 +6,7 @@ from typing import Any
 
 
 def register(commands: Any) -> None:
+    """Add `dashboard` to the commands."""
     parser = commands.add_parser("dashboard", help="open the app in a browser")
     parser.add_argument("--port", type=int)
     parser.add_argument(

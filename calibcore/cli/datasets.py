@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 
 def register(subparsers: Any) -> None:
+    """Add `datasets` to the commands."""
     parser = subparsers.add_parser("datasets", help="list, add or remove datasets")
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="the workspace's datasets, and the catalogue").set_defaults(handler=_list)

@@ -48,6 +48,7 @@ _SYSTEMS = {
 
 
 def add_grid_options(parser: argparse.ArgumentParser, with_systems: bool) -> None:
+    """Add the options of data and splits and, `with_systems`, of what is run on them."""
     parser.add_argument(
         "grid", nargs="?", metavar="GRID.toml", help="a grid file, or a ready-made study's name"
     )

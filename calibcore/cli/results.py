@@ -14,17 +14,20 @@ if TYPE_CHECKING:
 
 
 def add_narrowing(parser: argparse.ArgumentParser) -> None:
+    """Add an option for each field of a configuration."""
     for name in CONFIGURATION:
         parser.add_argument(f"--{name}", action="append", metavar="VALUE", help="keep only this; repeatable")
 
 
 def subset_from(args: argparse.Namespace) -> "Subset":
+    """The part of a grid that the options of `add_narrowing` name."""
     from calibcore.experiment.configuration import Subset
 
     return Subset.of(**{name: getattr(args, name) for name in CONFIGURATION})
 
 
 def register(commands: Any) -> None:
+    """Add `export`, `rank` and `report` to the commands."""
     export = commands.add_parser("export", help="print a table of a run as CSV, or write it to a file")
     export.add_argument("name", metavar="NAME")
     export.add_argument(
@@ -62,6 +65,7 @@ def register(commands: Any) -> None:
 
 
 def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
+    """Write the table to `output`, or else as CSV to standard output."""
     import pyarrow as pa
 
     from calibcore.io.writing import write_csv, write_table

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 
 def register(commands: Any) -> None:
+    """Add the commands that start and manage runs."""
     run = commands.add_parser("run", help="run a grid, or resume it")
     run.add_argument("--name", required=True, help="the run's name")
     run.add_argument(

@@ -10,6 +10,7 @@ from calibcore.cli.source_options import OF_A_LOG, OF_ITEMS, add_order_option, a
 
 
 def register(commands: Any) -> None:
+    """Add the commands that deploy a calibrator and serve lists with it."""
     deploy = commands.add_parser(
         "deploy", help="choose the configuration to deploy, and write its calibrator"
     )

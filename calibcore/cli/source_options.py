@@ -61,6 +61,7 @@ _OF_AN_IMPORT: dict[str, dict[str, Any]] = {
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that name a dataset's files and say how to read them."""
     files = parser.add_argument_group("your own files")
     for name, meaning in FILES.items():
         files.add_argument(_flag(name), type=Path, metavar="FILE", help=meaning)
@@ -68,12 +69,14 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_reading_options(parser: argparse.ArgumentParser, options: dict[str, dict[str, Any]]) -> None:
+    """Add `options`, which map names to argparse's keywords, as one group."""
     reading = parser.add_argument_group("how to read them", "A COLUMN is a header, or a number from 1.")
     for name, keywords in options.items():
         reading.add_argument(_flag(name), dest=name, **keywords)
 
 
 def add_order_option(parser: argparse.ArgumentParser) -> None:
+    """Add the option that tells ranks from scores."""
     parser.add_argument(
         "--order",
         choices=("score", "rank"),
@@ -82,10 +85,12 @@ def add_order_option(parser: argparse.ArgumentParser) -> None:
 
 
 def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of the options `names` that the user has set."""
     return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def source_from(args: argparse.Namespace) -> "Source | None":
+    """The files and choices that the options give; None if there are none."""
     from calibcore.datasets.source import Source
 
     options = given(args, *FILES, *OF_A_LOG, *OF_ITEMS, *_OF_AN_IMPORT)

@@ -20,6 +20,7 @@ def _stages(rows: Rows, filters: Filters) -> Iterator[tuple[str, Array]]:
 
 
 def below_cut(rows: Rows, filters: Filters) -> Array:
+    """Marks the rows that the rating cut removes."""
     return rows.rating < (filters.min_rating or -np.inf)
 
 

@@ -26,10 +26,12 @@ from calibcore.io.opening import Given
 
 
 def load(name: str) -> Dataset:
+    """The dataset `name`, with its rows."""
     return _bundled() if name == BUNDLED else storage.read(_existing_folder(name))
 
 
 def info(name: str) -> DatasetInfo:
+    """What is known of the dataset `name`, without reading its rows."""
     return _bundled().info if name == BUNDLED else storage.read_info(_existing_folder(name))
 
 
@@ -47,6 +49,7 @@ def _imported() -> list[DatasetInfo]:
 
 
 def remove(name: str) -> None:
+    """Delete the dataset `name` from the workspace."""
     if name == BUNDLED:
         raise InputError(f"{BUNDLED} comes with calibcore and cannot be removed.")
     with _lock():
@@ -78,6 +81,7 @@ def add(source: Source, name: str | None = None, expected: str | None = None) ->
 
 
 def entry(key: str) -> Entry:
+    """The catalogue's entry `key`. Raises InputError if there is none."""
     if key not in CATALOGUE:
         raise InputError(f"The catalogue has no “{key}”. It has: {', '.join(CATALOGUE)}.")
     return CATALOGUE[key]

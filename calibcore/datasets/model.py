@@ -25,6 +25,7 @@ class Rows:
         return len(self.user)
 
     def where(self, keep: Array) -> Self:
+        """The rows that `keep` marks."""
         time = None if self.time is None else self.time[keep]
         return type(self)(self.user[keep], self.item[keep], self.rating[keep], time)
 
@@ -51,6 +52,7 @@ class Rows:
         return replace(latest, rating=np.add.reduceat(self.rating, np.flatnonzero(np.roll(is_last, 1))))
 
     def by_user(self, n_users: int) -> Ragged:
+        """A row of items and ratings for each user. The rows must be sorted by user."""
         return Ragged.from_sorted(self.user, self.item, self.rating, n_users)
 
 
@@ -79,6 +81,7 @@ class Step:
 
 
 def steps_table(steps: Sequence[Step]) -> str:
+    """The counts after each step, as text for a terminal."""
     lines = [f"{step.label:<30}{step.users:>11,}{step.items:>11,}{step.rows:>13,}" for step in steps]
     return "\n".join([f"{'':<30}{'users':>11}{'items':>11}{'rows':>13}", *lines])
 
@@ -100,6 +103,8 @@ class DatasetInfo:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Cleaned interactions, with their users and their items' classes."""
+
     info: DatasetInfo
     user_ids: pd.Index  # text, in id order
     item_ids: pd.Index  # text, in id order: every item that is listed or rated

@@ -67,6 +67,8 @@ def _texts(given: Any) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Source(Options):
+    """The tables of a dataset to import, and how to read them."""
+
     ratings: Given  # a table, or an archive, workbook or folder that may hold the items too
     items: Given | None = None
     test: Given | None = None

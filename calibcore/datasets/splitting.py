@@ -84,6 +84,7 @@ class Filtered:
     disliked: Rows  # of `users`
 
     def split(self, number: int, holdout: Holdout) -> Split:
+        """The split with this `number`. Held-out rows that could be no hit are dropped and counted."""
         train, test, disliked = self._parts(number, holdout)
         is_liked = is_hit(test.rating, holdout.min_hit) & ~below_cut(test, self.filters)
         is_barred = np.zeros(len(test), dtype=bool)
@@ -173,6 +174,7 @@ class Filtered:
 
 
 def apply_filters(dataset: Dataset, filters: Filters, drop_unclassed: bool = False) -> Filtered:
+    """The rows that pass `filters`. Raises InputError if none does."""
     if drop_unclassed:
         dataset = without_unclassed(dataset)
     everything = dataset.ratings

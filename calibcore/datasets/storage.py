@@ -16,6 +16,7 @@ INFO_FILE = "info.json"
 
 
 def write(dataset: Dataset, folder: Path) -> None:
+    """Store the dataset in a new `folder`."""
     folder.mkdir()
     (folder / INFO_FILE).write_text(json.dumps({"format": FORMAT, **asdict(dataset.info)}), "utf-8")
     pd.DataFrame({"id": dataset.user_ids}).to_parquet(folder / "users.parquet")
@@ -30,6 +31,7 @@ def write(dataset: Dataset, folder: Path) -> None:
 
 
 def read_info(folder: Path) -> DatasetInfo:
+    """Raises InputError if the dataset in `folder` is damaged, or from a newer version."""
     try:
         stored = json.loads((folder / INFO_FILE).read_text("utf-8"))
         version = stored.pop("format")
@@ -46,6 +48,7 @@ def read_info(folder: Path) -> DatasetInfo:
 
 
 def read(folder: Path) -> Dataset:
+    """The dataset that `write` stored in `folder`."""
     info = read_info(folder)
     try:
         users, items, classes, attributes = (

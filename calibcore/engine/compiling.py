@@ -28,5 +28,6 @@ def compile_recommenders(algorithms: Sequence[str]) -> None:
 
 
 def compile_reranking(grid: Grid, divergences: Mapping[str, Divergence]) -> None:
+    """Run the grid's re-rankers and the metrics once."""
     items = Items(("a", "b", "c"), equal_shares(_TOY), 0.0, np.zeros(3))
     evaluate(Cohort(np.arange(3), _TOY, _TOY, _TOY, items), grid, grid.calibrations, divergences)

@@ -35,7 +35,7 @@ _COMPILING_SECONDS = 0.5
 
 
 class CancelledError(RunError):
-    pass
+    """Someone asked the run to stop."""
 
 
 def execute(

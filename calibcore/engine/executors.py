@@ -24,6 +24,7 @@ _ONE_THREAD = dict.fromkeys(
 
 
 def local_workers(wanted: int | None) -> int:
+    """The number of worker processes: `wanted`, or one for each core."""
     if wanted is not None and not 1 <= wanted <= 1024:
         raise InputError(f"The number of workers is from 1 to 1024, not {wanted}.")
     return wanted or loky.cpu_count()

@@ -28,6 +28,7 @@ def assess(plan: Plan, workers: int | None = None, scheduler: str | None = None)
 
 
 def checked_estimate(plan: Plan, workers: int | None = None, scheduler: str | None = None) -> Estimate:
+    """Estimate a plan, and refuse one that cannot fit. A cluster's memory is not checked."""
     expected = estimate(plan, local_workers(workers))
     expected.check_fits(is_local=not scheduler)
     return expected
@@ -68,6 +69,7 @@ def _differences(stored: Grid, wanted: Grid) -> str:
 
 
 def create_run(name: str, plan: Plan, expected: Estimate) -> RunFolder:
+    """Make the folder of a run that has yet to begin."""
     return new_folder(
         name,
         grid=plan.grid,

@@ -12,6 +12,8 @@ from calibcore.storage.progress import Tracker
 
 @dataclass(frozen=True)
 class Unit:
+    """A piece of `work` for a worker. The coordinator passes its result to `then`, which may give more."""
+
     stage: str
     seconds: float  # estimated
     work: Callable[[], Any]  # runs in a worker

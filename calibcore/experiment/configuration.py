@@ -27,6 +27,8 @@ def _spelled(field: str, value: Any) -> str:
 
 
 class Configuration(NamedTuple):
+    """A recommender, a re-ranker, its divergence if it takes one, and λ."""
+
     recommender: str
     tradeoff: str
     divergence: str

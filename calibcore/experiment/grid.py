@@ -281,6 +281,7 @@ class Grid(Settings):
         return Barring(bars_seen, bars_disliked and (bars_seen or feedback == "ratings"))
 
     def holdout(self, feedback: Feedback) -> Holdout:
+        """How test rows are held out of a dataset with this kind of `feedback`."""
         return Holdout(
             by=self.split_by,
             share=self.test_share,
@@ -338,6 +339,7 @@ def _shortest(recommender: Recommender) -> str | dict[str, Any]:
 
 
 def in_plain_words(error: ValidationError) -> str:
+    """The first of pydantic's complaints, as a sentence that names the setting."""
     problem = error.errors()[0]
     where = ".".join(str(part) for part in problem["loc"] if isinstance(part, str))
     if problem["type"] == "extra_forbidden":

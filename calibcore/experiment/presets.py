@@ -10,10 +10,14 @@ Preset = Literal["standard", "paper"]
 
 
 class Settings(BaseModel):
+    """Values that cannot change, and among which an unknown name is a mistake."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Method(Settings):
+    """How lists are made and measured. The defaults are those of `standard`."""
+
     distribution: Literal["shares", "per-genre"] = Field("shares", title="Genre distribution")
     play_counts: Literal["log", "raw"] = Field("log", title="Play counts")
     nmf_init_high: float = Field(0.1, gt=0, title="NMF's highest starting value")

@@ -31,6 +31,8 @@ class NoTableError(InputError):
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a text file spells its table."""
+
     encoding: str
     delimiter: str
     is_quoted: bool = False
@@ -40,6 +42,7 @@ class Dialect:
         return self.delimiter if len(self.delimiter) == 1 else UNIT_SEPARATOR
 
     def reader(self, lines: Iterable[str], strict: bool = True) -> Any:
+        """A CSV reader of `lines`. If `strict`, a stray quote is an error."""
         return csv.reader(
             (line.replace(self.delimiter, self.character) for line in lines),
             delimiter=self.character,

@@ -18,6 +18,7 @@ _PAIR = ("item", "score")
 
 
 def holds_lists(table: Table, column: str) -> bool:
+    """Whether the column's first cells are all written as lists."""
     cells = [cell for cell in table.sample[column] if cell]
     return bool(cells) and all(as_list(cell) is not None for cell in cells[:50])
 

@@ -36,6 +36,8 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 @dataclass(frozen=True)
 class File:
+    """A file on disk, or in a folder or an archive. `name` is what messages call it."""
+
     name: str  # for messages
     place: PurePosixPath  # from the name of its archive or folder on
     size: int
@@ -54,12 +56,14 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
+        """Its bytes, decompressed."""
         check_size(self.name, self.size)
         with unpacking(self.name), self.opener() as stream:
             decompressed = _COMPRESSIONS.get(self.place.suffix.lower())
             yield decompressed(stream) if decompressed else stream
 
     def encoding(self) -> str:
+        """Judged from its beginning. Raises InputError if it is not text that can be read."""
         with self.open() as stream:
             head = stream.read(BLOCK_SIZE)
         found = chardet.detect(head, max_bytes=BLOCK_SIZE, include_encodings=ENCODINGS)["encoding"]
@@ -70,6 +74,7 @@ class File:
 
     @contextmanager
     def text(self, encoding: str, errors: str = "strict") -> Iterator[IO[str]]:
+        """Its text. Bytes that are not in `encoding` raise InputError."""
         try:
             with self.open() as stream:
                 yield io.TextIOWrapper(stream, encoding, errors)
@@ -100,6 +105,7 @@ class File:
 
 
 def check_size(name: str, size: int, limit: int | None = None) -> None:
+    """Refuse the file `name` if its unpacked `size` is over the limit."""
     limit = limit or MAX_BYTES
     if size > limit:
         raise InputError(
@@ -110,6 +116,7 @@ def check_size(name: str, size: int, limit: int | None = None) -> None:
 
 @contextmanager
 def unpacking(name: str) -> Iterator[None]:
+    """Report a damaged archive as an InputError about `name`."""
     try:
         yield
     except (*_DAMAGE, NotImplementedError) as error:

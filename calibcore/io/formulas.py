@@ -24,8 +24,10 @@ def marked(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def unmarked(text: str) -> str:
+    """Without the apostrophe that an export put before a formula's first character."""
     return _MARKED.sub(r"\1", text)
 
 
 def all_unmarked(texts: pd.Index) -> pd.Index:
+    """`unmarked` for many, most of which have no mark."""
     return texts.map(unmarked) if texts.str.startswith("'").any() else texts

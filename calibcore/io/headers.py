@@ -59,6 +59,8 @@ MAX_TITLE_ROWS = 30
 
 @dataclass(frozen=True)
 class Header:
+    """A table's column names, where its data begins, and what the user should know of that."""
+
     columns: tuple[str, ...]
     is_present: bool
     first_data_row: int
@@ -82,18 +84,22 @@ def is_unnamed(column: str) -> bool:
 
 
 def is_count(column: str) -> bool:
+    """Whether the header names a count or an amount, and so no rating."""
     return key(column) in _COUNTS.split()
 
 
 def is_number(cell: str) -> bool:
+    """With a decimal point or a decimal comma."""
     return bool(re.fullmatch(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?", cell))
 
 
 def has_usual_names(row: Sequence[str]) -> bool:
+    """Whether the row holds at least two of the headers that calibcore knows."""
     return len(_KNOWN.intersection(map(key, row))) >= 2 and not is_number(row[0])
 
 
 def filled_width(row: Sequence[str]) -> int:
+    """The number of cells up to the last one that is not empty."""
     return max((position + 1 for position, cell in enumerate(row) if cell), default=0)
 
 
@@ -123,6 +129,7 @@ def _is_header(row: list[str], below: list[list[str]]) -> bool:
 
 
 def unique_names(names: Sequence[str]) -> tuple[str, ...]:
+    """A name that is empty or repeated gets its column's number."""
     return tuple(
         f"{name} (column {number})" if name and name in names[: number - 1] else name or f"column {number}"
         for number, name in enumerate(names, 1)

@@ -24,6 +24,7 @@ _ARROW_TYPES = {(str,): pa.string(), (int,): pa.int64(), (float,): pa.float64(),
 
 
 def json_table(file: File) -> Table:
+    """Open JSON Lines, which are read in blocks, or one document, which is read whole."""
     encoding = file.encoding()
     with file.text(encoding) as text:
         lines = list(islice(iter(partial(text.readline, MAX_LINE_LENGTH), ""), SAMPLE_ROWS))

@@ -84,6 +84,7 @@ def _may_be_a_table(file: File) -> bool:
 
 
 def open_table(given: Given, role: str, *columns: str, has_header: bool | None = None) -> Table:
+    """The table in `given` that has these `columns`. `role` says what it was given as."""
     return pick(open_tables(given, role, has_header), *columns)
 
 

@@ -31,6 +31,7 @@ class Place(NamedTuple):
     numbers: range | Array
 
     def take(self, rows: Array) -> "Place":
+        """Where these `rows` of the block stand."""
         numbers = self.numbers
         return self._replace(numbers=numbers.start + rows if isinstance(numbers, range) else numbers[rows])
 
@@ -48,6 +49,7 @@ class Column:
 
     @classmethod
     def of(cls, name: str, cells: pa.Array, place: Place) -> "Column":
+        """From cells that are in memory."""
         return cls(name, pa.chunked_array([_measure(cells)]), [place])
 
     def cell(self, row: int) -> str:
@@ -69,6 +71,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
+    """An opened table. `sample` holds its first rows as text, and `blocks` reads some columns of all."""
+
     name: str
     header: Header
     sample: pd.DataFrame  # the first rows, as text
@@ -113,6 +117,7 @@ def read_ahead(blocks: Iterator[AnyBlock]) -> Iterator[AnyBlock]:
 
 
 def check_rows(name: str, n_rows: int) -> None:
+    """Refuse the table `name` if it has more rows than the limit."""
     if n_rows > MAX_ROWS:
         raise InputError(f"{name} has more rows than the limit of {MAX_ROWS:,}. Take a sample of the users.")
 
@@ -131,6 +136,7 @@ def encoded(array: pa.Array) -> pa.DictionaryArray:
 
 
 def as_text(array: pa.Array) -> pa.Array:
+    """Cells of any type as trimmed text, with "" for what is missing."""
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
     if pa.types.is_nested(array.type):
@@ -170,10 +176,12 @@ def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
 
 
 def from_rows(rows: Sequence[Sequence[str]], positions: Iterable[int]) -> list[pa.Array]:
+    """The columns at `positions`. A short row has empty cells there."""
     return [pa.array([row[at] if at < len(row) else "" for row in rows], pa.string()) for at in positions]
 
 
 def sample_of(arrays: Iterable[pa.Array], columns: Sequence[str]) -> pd.DataFrame:
+    """The first rows, as text."""
     texts = (as_text(array[:SAMPLE_ROWS]).to_pandas() for array in arrays)
     return pd.DataFrame(dict(zip(columns, texts, strict=True)))
 
@@ -187,6 +195,7 @@ def from_series(series: pd.Series) -> pa.Array:
 
 
 def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index with a name is data, and one without only numbers the rows."""
     is_named = any(level is not None and level not in frame.columns for level in frame.index.names)
     return frame.reset_index() if is_named else frame
 

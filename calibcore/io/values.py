@@ -62,6 +62,7 @@ def id_text(value: object) -> str:
 
 
 def ids(column: Column) -> pd.Categorical:
+    """The column as ids, with what spreadsheets and exports did to them undone."""
     found = labels(column)
     names = all_unmarked(found.categories)
     if (is_wide := names.str.fullmatch(_WIDE_DIGITS)).any():

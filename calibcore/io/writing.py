@@ -20,6 +20,7 @@ def _is_text(kind: pa.DataType) -> bool:
 
 
 def write_csv(batches: Iterable[pa.Table], sink: BinaryIO) -> None:
+    """Stream tables as one CSV. Text that a spreadsheet would run is marked."""
     for number, batch in enumerate(batches):
         columns = [marked(column) if _is_text(column.type) else column for column in batch.columns]
         batch = pa.table(columns, batch.column_names)
@@ -36,6 +37,7 @@ def write_csv(batches: Iterable[pa.Table], sink: BinaryIO) -> None:
 
 
 def write_parquet(batches: Iterable[pa.Table], sink: BinaryIO) -> None:
+    """Stream tables as one Parquet file, with the first one's schema."""
     rest = iter(batches)
     first = next(rest)
     with pyarrow.parquet.ParquetWriter(sink, first.schema) as writer:

@@ -71,10 +71,12 @@ def _usable_memory() -> int:
 
 
 def size(n_bytes: float) -> str:
+    """A number of bytes for readers, in MB or GB."""
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(1, n_bytes / 1e6):.0f} MB"
 
 
 def estimate(plan: Plan, workers: int) -> Estimate:
+    """What the plan will take on so many `workers`, without the fits that earlier runs hold."""
     grid = plan.grid
     rows = plan.filtered.rows
     shape = _shape(plan)
@@ -85,12 +87,16 @@ def estimate(plan: Plan, workers: int) -> Estimate:
     fits = {one.name: _fit_cost(plan, one, shape) for one in grid.entries}
     trials = {one.name: _trials_seconds(plan, one, shape) for one in grid.entries}
     n_measured = n_users * n_splits * len(fits)
+    reranking = 0.03 + n_users * _reranking_seconds(plan, depth)
+    finishing = 0.6 + n_measured * (n_lists * 2.5e-7 + depth * 6e-8) + n_users * 1e-4
+    if grid.metrics:  # they are measured last, from lists that are made again
+        finishing += reranking * n_splits * len(fits) / workers
     work = Work(
         splitting=0.1 + 4e-7 * len(rows),
         trials=trials,
         fits={name: cost.seconds + 0.03 for name, cost in fits.items()},
-        reranking=0.03 + n_users * _reranking_seconds(plan, depth),
-        finishing=0.6 + n_measured * (n_lists * 2.5e-7 + depth * 6e-8) + n_users * 1e-4,
+        reranking=reranking,
+        finishing=finishing,
     )
     earlier = Earlier()
     to_fit = [

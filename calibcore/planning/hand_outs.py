@@ -43,10 +43,13 @@ def _leak_error(problem: str) -> InputError:
 
 
 def no_split_column(name: str) -> InputError:
+    """The refusal of the candidates `name`, which cannot be tied to any split."""
     return _leak_error(f"{name} has no split column, so its model may have seen the test rows.")
 
 
 class HandOut(BaseModel, frozen=True):
+    """A named set of splits: the data that it is of, and the settings that made it."""
+
     format: int = FORMAT
     name: str
     created: float
@@ -82,11 +85,13 @@ class HandOut(BaseModel, frozen=True):
         return f"{self.name} ({settings})"
 
     def is_of(self, info: DatasetInfo) -> bool:
+        """Whether its splits were made from this dataset's content."""
         return self.fingerprint == info.fingerprint or (
             self.unclassed == "drop" and self.fingerprint == _classed_fingerprint(info)
         )
 
     def grid(self, dataset: str) -> Grid:
+        """A grid on `dataset` that has these splits."""
         return Grid.of(self.settings | {"dataset": dataset, "method": {"unclassed": self.unclassed}})
 
 
@@ -110,6 +115,7 @@ def all_hand_outs() -> list[HandOut]:
 
 
 def hand_outs_of(info: DatasetInfo) -> list[HandOut]:
+    """The hand-outs of a dataset, oldest first."""
     return [one for one in all_hand_outs() if one.is_of(info)]
 
 

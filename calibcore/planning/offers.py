@@ -18,6 +18,7 @@ Read = Callable[[Path, Order | None], Candidates]
 
 
 def read_file(path: Path, order: Order | None) -> Candidates:
+    """The candidates at `path`. `order` says what their numbers are, where that cannot be told."""
     return read_candidates(path, Options(order=order))
 
 

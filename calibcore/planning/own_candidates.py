@@ -104,6 +104,8 @@ def _check_made_for(plan: Plan, number: int, name: str, offer: pd.DataFrame) -> 
 
 @dataclass(frozen=True)
 class Matched:
+    """A file's candidates as they enter a split, and a note on those that were dropped."""
+
     candidates: Ragged  # a row for every user of the split's tables
     note: str
 

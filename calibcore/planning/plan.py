@@ -37,6 +37,8 @@ Load = Callable[[str, Filters, bool], Filtered]
 
 @dataclass(frozen=True)
 class Plan:
+    """A grid together with the data that it will run on."""
+
     grid: Grid  # with every default filled in
     filtered: Filtered
     offers: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # candidates files, by recommender
@@ -54,6 +56,7 @@ class Plan:
         return self.grid.holdout(self.dataset.info.feedback)
 
     def split(self, number: int) -> Split:
+        """The split with this `number`, from 1."""
         return self.filtered.split(number, self.holdout)
 
     @cached_property
@@ -99,6 +102,7 @@ class Plan:
         return digest(key, self.grid.min_hit, self.holdout.barring) if self.may_drop_test_rows else key
 
     def candidates_key(self, number: int, recommender: Recommender) -> str:
+        """Equal for two fits that give the same candidates."""
         grid = self.grid
         method = self.grid.method
         search = search_space(grid, recommender)
@@ -221,11 +225,13 @@ def _check_times_span(plan: Plan) -> None:
 
 
 def default_recommenders(preset: str, filtered: Filtered) -> tuple[str, ...]:
+    """The preset's, unless the data has no ratings for a predictor to learn from."""
     has_ratings = filtered.dataset.info.feedback != "clicks" and np.ptp(filtered.rows.rating) > 0
     return DEFAULT_RECOMMENDERS[preset] if has_ratings else FOR_CLICKS
 
 
 def load_filtered(name: str, filters: Filters, drop_unclassed: bool) -> Filtered:
+    """The workspace's dataset `name`, after the filters."""
     return apply_filters(library.load(name), filters, drop_unclassed)
 
 
@@ -278,6 +284,7 @@ def plan_as_set(
 
 
 def check_models(grid: Grid, models: Mapping[str, Any]) -> None:
+    """Raise InputError unless `models` has a usable one for each of the grid's models from Python."""
     for one in grid.entries:
         if one.algorithm == FROM_PYTHON:
             if one.name not in models:

@@ -31,11 +31,14 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted recommender's candidates. If it failed they are None, and `warning` says why."""
+
     candidates: Ragged | None  # a row for each user asked for; None if the fit failed
     warning: str = ""
 
 
 def rating_range(ratings: Array) -> tuple[float, float]:
+    """The lowest and the highest rating; 1 and 2 if all are equal."""
     low = float(ratings.min())
     high = float(ratings.max())
     return (low, high) if high > low else (1.0, 2.0)
@@ -84,6 +87,7 @@ def weightless_share(candidates: Ragged, list_size: int) -> float:
 
 
 def stretched(candidates: Ragged, low: float, high: float) -> Ragged:
+    """Each user's scores, scaled to run from `low` to `high`."""
     return candidates.with_values(low + (high - low) * scaled_to_unit(candidates.start, candidates.value))
 
 

@@ -9,6 +9,8 @@ from calibcore.ragged import Array
 
 
 class Cost(NamedTuple):
+    """CPU time and peak memory."""
+
     seconds: float
     bytes: float
 
@@ -34,6 +36,7 @@ class Shape:
         return float(self.user_sizes.sum())
 
     def shrunk(self, share: float) -> Self:
+        """With only this `share` of its ratings."""
         return type(self)(self.user_sizes * share, self.item_sizes * share, self.scored_users)
 
 

@@ -9,6 +9,8 @@ from calibcore.ragged import Array, Ragged
 
 
 class Arranged(NamedTuple):
+    """Candidates in their order, and how many were dropped for each reason."""
+
     candidates: Ragged
     entries: Array  # where each came from in the offer
     n_barred: int

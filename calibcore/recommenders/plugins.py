@@ -23,6 +23,8 @@ from calibcore.recommenders.training import Scorer, Training
 
 @runtime_checkable
 class Model(Protocol):
+    """What a model of the user's must offer, unless it is one of Surprise's."""
+
     def fit(self, train: pd.DataFrame) -> object:
         """Learn from the columns user, item (both text) and rating."""
 
@@ -88,10 +90,12 @@ def _trainset(training: Training, users: Array, items: Array) -> Any:
 
 
 def is_surprise(model: object) -> bool:
+    """Told without importing Surprise."""
     return any(base.__module__.startswith("surprise.") for base in type(model).__mro__)
 
 
 def check_model(name: str, model: object) -> None:
+    """Raise InputError unless `model` can be fitted and asked for scores."""
     if isinstance(model, type) or not (is_surprise(model) or isinstance(model, Model)):
         raise InputError(
             f"Model {name} must be an instance of a Surprise algorithm, "

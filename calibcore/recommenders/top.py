@@ -16,6 +16,8 @@ _DECIMALS = 1e9
 
 @dataclass(frozen=True)
 class Top:
+    """Each user's best candidates, and the range of the scores."""
+
     candidates: Ragged  # a row for each user asked for, best first, in the training set's numbering
     lowest: float  # of all scores, before any clipping; NaN if any was
     highest: float

@@ -20,6 +20,7 @@ class Training:
 
     @classmethod
     def of(cls, train: Ragged) -> Self:
+        """From a row of ratings for each of the dataset's users."""
         users = np.flatnonzero(train.lengths)
         is_rated = np.bincount(train.index) > 0
         renumbered = (np.cumsum(is_rated) - 1)[train.index]
@@ -76,6 +77,7 @@ def ranks(keys: Array) -> Array:
 
 
 def row_means(table: Ragged) -> Array:
+    """The mean value of each row. None may be empty."""
     return table.row_sums(table.value) / table.lengths
 
 

@@ -17,6 +17,7 @@ FOLDS = 3
 
 
 def combinations(search: Mapping[str, Sequence[Value]]) -> list[dict[str, Value]]:
+    """Every setting of a search space. An empty space has one, which is empty."""
     return [dict(zip(search, values, strict=True)) for values in itertools.product(*search.values())]
 
 

@@ -35,6 +35,7 @@ def audience(results: Results) -> str | None:
 
 
 def doubts(results: Results) -> list[str]:
+    """Warnings about a run's results."""
     names = Names.of(results.grid.names)
     grid = results.grid
     notes = []
@@ -111,6 +112,7 @@ def details(results: Results) -> list[str]:
 
 
 def footnotes(results: Results) -> list[str]:
+    """All caveats, for whatever is shown or exported apart from its page."""
     return [*opening(results), *details(results)]
 
 
@@ -121,6 +123,7 @@ def summary(results: Results) -> str:
 
 
 def users_measured(results: Results) -> str:
+    """How many users were measured, and why others were not."""
     span = _span(results)
     left_out = _counted(_left_out(results))
     measured = f"{span} user measured" if span == "1" else f"{span} users measured"

@@ -15,6 +15,7 @@ LATEX_TABLES = ("ranking", "curves", "baselines")
 
 
 def as_latex(results: Results, table: str, narrowing: Narrowing) -> str:
+    """One of the summary tables as a LaTeX table, with its caveats."""
     if table not in LATEX_TABLES:
         raise InputError(
             f"LaTeX is for the tables {', '.join(LATEX_TABLES)}. Export {table} as .csv or .parquet."
@@ -25,6 +26,7 @@ def as_latex(results: Results, table: str, narrowing: Narrowing) -> str:
 
 
 def export(results: Results, table: str, narrowing: Narrowing, path: Path) -> None:
+    """Write the narrowed `table` to `path`, in the format that its ending names."""
     if path.suffix.lower() == ".tex":
         export_text(path, as_latex(results, table, narrowing))
     elif path.suffix.lower() in WRITERS:

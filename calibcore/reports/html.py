@@ -37,6 +37,7 @@ def _table(table: pd.DataFrame) -> str:
 
 
 def report(results: Results) -> str:
+    """The run's answers, tables and charts as one HTML page that needs no network."""
     ranking = results.ranking()
     deployment = deploy(results)
     with_answer = including(results, deployment.configuration)

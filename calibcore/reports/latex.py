@@ -66,6 +66,7 @@ def _cells(table: pd.DataFrame, labels: Sequence[str], metrics: Collection[str])
 
 
 def ranking_latex(ranking: pd.DataFrame, names: Names, notes: Sequence[str] = ()) -> str:
+    """A row per system. A dagger marks those that cannot be told from the winner."""
     cells = _cells(names.readable(ranking), ["rank", *SYSTEM], [*PROTOCOL_METRICS, *COEFFICIENTS])
     if "win_probability" in ranking:
         cells["Score"] += np.where(ranking["ties_winner"] & (ranking.index > 0), _escaped("†"), "")

@@ -35,6 +35,7 @@ _WORDS = {
 
 
 def methods(results: Results) -> str:
+    """The paragraph on a run's data, systems and evaluation."""
     grid = results.grid
     method = results.grid.method
     version = results.meta["versions"]["calibcore"]

@@ -13,10 +13,12 @@ _MOST_NAMED = 4
 
 
 def names_of(results: Results) -> Names:
+    """The labels and colours of a run's recommenders."""
     return Names.of(results.grid.names, results.warnings)
 
 
 def listed(parts: list[str]) -> str:
+    """Such as "a, b and c"."""
     return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
@@ -28,10 +30,12 @@ def _systems(rows: pd.DataFrame, names: Names) -> str:
 
 
 def winner_name(ranking: pd.DataFrame, names: Names) -> str:
+    """The best system's name, unless none has a hit."""
     return names.system(*ranking.iloc[0][SYSTEM]) if ranking["map"].iloc[0] > 0 else "No winner"
 
 
 def winner(ranking: pd.DataFrame, names: Names) -> str:
+    """The winner's score, and how sure its lead is."""
     best = ranking.iloc[0]
     others = ranking.iloc[1:]
     if best["map"] == 0:
@@ -73,6 +77,7 @@ def _change(effects: pd.DataFrame, metric: str) -> str:
 
 
 def deployment_name(deployment: Deployment, names: Names) -> str:
+    """The configuration's name, unless there is nothing to deploy."""
     return names.configuration(*deployment.configuration) if deployment.has_hits else "Nothing"
 
 
@@ -102,6 +107,7 @@ def deployment_warning(deployment: Deployment) -> str | None:
 
 
 def deployment_effect(deployment: Deployment, names: Names) -> str:
+    """What the configuration changes against the uncalibrated list."""
     constraint = deployment.constraint
     effects = deployment.effects
     if not deployment.has_hits:
@@ -118,6 +124,7 @@ def deployment_effect(deployment: Deployment, names: Names) -> str:
 
 
 def deployment_basis(deployment: Deployment) -> str:
+    """How the configuration was chosen, and what that promises."""
     constraint = deployment.constraint
     n_choosing = deployment.n_choosing
     accuracy = metric_in_prose(constraint.metric)
@@ -145,6 +152,7 @@ def deployment_basis(deployment: Deployment) -> str:
 
 
 def deployment(chosen: Deployment, names: Names) -> str:
+    """The whole answer as lines for a terminal, with any warning first."""
     lines = (
         deployment_warning(chosen),
         f"Deploy: {deployment_name(chosen, names)}",

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class SplitFacts:
+    """The counts behind a split's caveats."""
+
     hits: int  # test rows
     disliked: int  # held-out rows that were dropped, as the user did not like the item
     barred: int  # or as it would never be recommended to them

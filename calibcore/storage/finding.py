@@ -21,6 +21,8 @@ from calibcore.storage.store import Store
 
 @dataclass(frozen=True)
 class DamagedRun:
+    """A run's folder whose manifest cannot be read."""
+
     path: Path
     name: str  # the one that it started with, or else its folder's
     problem: str
@@ -48,6 +50,7 @@ class DamagedRun:
 
 
 def damaged_runs() -> list[DamagedRun]:
+    """Those of the workspace."""
     found = []
     for path in folder_paths():
         try:
@@ -68,10 +71,12 @@ def _stored_name(path: Path) -> str | None:
 
 
 def find_damaged(name: str) -> DamagedRun | None:
+    """The damaged run with this name, or this folder's name."""
     return next((one for one in damaged_runs() if name.strip() in (one.name, one.path.name)), None)
 
 
 def find_folder(name: str) -> RunFolder:
+    """The run with this name. Raises InputError if it is missing or damaged."""
     if folder := named(name):
         return folder
     if damaged := find_damaged(name):

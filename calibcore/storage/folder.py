@@ -28,6 +28,8 @@ _RESERVE_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class Status:
+    """A run's state as a reader finds it."""
+
     state: State
     progress: Progress
     error: str = ""
@@ -44,11 +46,14 @@ class Note(BaseModel):
 
 @dataclass(frozen=True)
 class RunFolder:
+    """A run in the workspace."""
+
     path: Path
     manifest: Manifest
 
     @classmethod
     def at(cls, path: Path) -> "RunFolder":
+        """The run in the folder `path`. Raises InputError if its manifest cannot be used."""
         return cls(path, Manifest.read(path / MANIFEST))
 
     @property
@@ -64,22 +69,26 @@ class RunFolder:
         return self.path / RUN_FILE
 
     def noted(self) -> Note:
+        """The coordinator's last note, or an empty one."""
         try:
             return Note.model_validate_json((self.path / "status.json").read_bytes())
         except (OSError, ValueError):
             return Note()
 
     def note(self, **status: Any) -> None:
+        """Replace the note with one that has these fields."""
         with suppress(PermissionError):  # Windows refuses while a page reads the file; the next note will do
             workspace.write_text(self.path / "status.json", Note(**status).model_dump_json())
 
     def note_stop(self, state: State, error: str = "") -> None:
+        """Record why the run stopped, as far as the disk allows."""
         (self.path / "reserve").unlink(missing_ok=True)  # room for this note on a full disk
         (self.path / "cancel").unlink(missing_ok=True)
         with suppress(OSError):
             self.note(progress=self.noted().progress, state=state, error=error)
 
     def status(self) -> Status:
+        """A run counts as running only while a coordinator holds its lock, or is about to."""
         noted = self.noted()
         is_alive = not self.file.exists() and (time.time() < noted.starts_by or is_locked(self.path))
         if self.file.exists():
@@ -112,9 +121,11 @@ class RunFolder:
             lock.release()
 
     def reserve_room(self) -> None:
+        """Set a little of the disk aside, so that a full one can still be reported."""
         (self.path / "reserve").write_bytes(bytes(_RESERVE_BYTES))
 
     def cancel(self) -> None:
+        """Ask the coordinator to stop. It looks whenever it reports progress."""
         if self.status().state == "running":
             (self.path / "cancel").touch()
 
@@ -123,6 +134,7 @@ class RunFolder:
         return (self.path / "cancel").exists()
 
     def rename(self, name: str) -> None:
+        """Change its name. The folder keeps its path, so a run under way goes on."""
         if name.strip() != self.name:
             with _claiming(name) as name:
                 stored = json.loads((self.path / MANIFEST).read_bytes())
@@ -139,6 +151,8 @@ def is_locked(path: Path) -> bool:
             return False
     except Timeout:
         return True
+    except OSError:  # a read-only workspace, in which no run can be under way
+        return False
 
 
 def folder_paths() -> list[Path]:
@@ -156,10 +170,12 @@ def all_folders() -> list[RunFolder]:
 
 
 def named(name: str) -> RunFolder | None:
+    """The run with this name, if there is one."""
     return next((folder for folder in all_folders() if folder.name == name.strip()), None)
 
 
 def unused_name(name: str) -> str:
+    """`name`, numbered if a run has it."""
     return workspace.unused(name, {folder.name for folder in all_folders()})
 
 

@@ -20,6 +20,7 @@ def _upgraded_grid(grid: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
+    """The content of a `run.json` as today's code expects it."""
     if "format" in stored:
         return stored
     return stored | {"format": 1, "grid": _upgraded_grid(stored["grid"])}

@@ -29,6 +29,7 @@ class Cohort:
     items: Items
 
     def take(self, rows: Array) -> Self:
+        """The users in these `rows`."""
         tables = {name: getattr(self, name).take(rows) for name in ("profiles", "test", "candidates")}
         return replace(self, users=self.users[rows], **tables)
 

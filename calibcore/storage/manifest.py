@@ -34,6 +34,8 @@ class Keys(BaseModel):
 
 
 class Manifest(Keys):
+    """A run's name, its settings and the keys of its work."""
+
     format: int = FORMAT
     name: str
     created: float

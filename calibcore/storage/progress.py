@@ -18,6 +18,8 @@ _TRUST_IN_ESTIMATE = 0.05  # as much as in this share of the work, once done
 
 @dataclass(frozen=True)
 class Progress:
+    """How much of a run is done, by stage and in all."""
+
     stages: dict[str, float] = field(default_factory=dict)  # the share done of each
     share: float = 0.0
     seconds_left: float | None = None
@@ -44,6 +46,7 @@ class Tracker:
         return time.monotonic() - self._began
 
     def add(self, stage: str, seconds: float, skipped: bool = False) -> None:
+        """Count so many estimated `seconds` as done. `skipped` work says nothing of the pace."""
         self._done[stage] += seconds
         self._skipped += seconds * skipped
         if stage == COMPILING:
@@ -68,6 +71,7 @@ class Tracker:
 
 
 def duration(seconds: float) -> str:
+    """A time for readers, in seconds, minutes or hours."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -15,6 +15,7 @@ _REMOVED = ".removed"
 
 
 def remove_run(run: RunFolder | DamagedRun) -> None:
+    """Delete a run that is not under way, and the uploads that no other run needs."""
     if run.status().state == "running" if isinstance(run, RunFolder) else is_locked(run.path):
         raise InputError(f"The run {run.name} is under way. Cancel it first.")
     with suppress(FileNotFoundError):  # renamed first, so that no reader finds half a run
@@ -25,5 +26,6 @@ def remove_run(run: RunFolder | DamagedRun) -> None:
 
 
 def remove_dataset(name: str) -> None:
+    """Delete a dataset, and the uploads that no run needs."""
     library.remove(name)
     remove_uploads()

@@ -29,9 +29,11 @@ class Earlier:
                         yield store, {"split": split, "recommender": name}
 
     def has_candidates(self, key: str) -> bool:
+        """Whether some run holds the candidates with this key."""
         return any(self._with_candidates(key))
 
     def copy_candidates(self, key: str | None, to: Store, part: str, name: str, n_trials: int) -> bool:
+        """Copy the fit with this `key` into the store `to`, as `name`'s. Returns whether one was found."""
         for store, where in self._with_candidates(key):
             with suppress(InputError):  # deleted, locked or damaged: try the next, or compute
                 tables = {table: store.rows(table, **where) for table in ("trials", "candidates", "fits")}
@@ -45,6 +47,7 @@ class Earlier:
         return False
 
     def copy_histories(self, key: str, to: Store, split: int) -> bool:
+        """Copy the split with this `key` into the store `to`. Returns whether one was found."""
         for folder in self._folders:
             if key in folder.manifest.split_keys:
                 with suppress(InputError):

@@ -58,6 +58,7 @@ _ARROW = {
 
 
 def arrow_schema(table: str) -> pa.Schema:
+    """The schema of the table's Parquet parts."""
     return pa.schema(
         (name, pa.large_list(_ARROW[kind[:-2]]) if kind.endswith("[]") else _ARROW[kind])
         for name, kind in TABLES[table].items()
@@ -65,5 +66,6 @@ def arrow_schema(table: str) -> pa.Schema:
 
 
 def create_statement(table: str, kind: str = "TABLE") -> str:
+    """The SQL that makes the table, as a `kind` of TABLE or TEMPORARY TABLE."""
     columns = ", ".join(f'"{name}" {sql_type}' for name, sql_type in TABLES[table].items())
     return f"CREATE {kind} {table} ({columns})"

@@ -56,9 +56,11 @@ class Store:
         return self.file.exists()
 
     def path(self, table: str, part: str, suffix: str = ".parquet") -> Path:
+        """Where a part is, or will be."""
         return self.parts / table / f"{part}{suffix}"
 
     def has(self, table: str, part: str) -> bool:
+        """Whether the part has been written. A sealed run has none."""
         return self.path(table, part).exists()
 
     def files(self, table: str, prefix: str = "") -> list[Path]:
@@ -66,9 +68,11 @@ class Store:
         return sorted((self.parts / table).glob(f"{prefix}*.parquet"))
 
     def count_rows(self, table: str, prefix: str) -> int:
+        """Of the parts whose names start with `prefix`, from their footers alone."""
         return sum(pq.read_metadata(file).num_rows for file in self.files(table, prefix))
 
     def discard(self, table: str, prefix: str = "") -> None:
+        """Delete the table's parts, or those whose names start with `prefix`."""
         for file in self.files(table, prefix):
             file.unlink()
 
@@ -90,9 +94,11 @@ class Store:
             )
 
     def write_meta(self, part: str, **values: Any) -> None:
+        """Add rows to the `meta` table, each value as JSON."""
         self.write("meta", part, name=list(values), value=[json.dumps(value) for value in values.values()])
 
     def meta(self) -> dict[str, Any]:
+        """The `meta` table as a mapping."""
         rows = self.rows("meta").to_pylist()
         return format_1.upgraded_meta({row["name"]: json.loads(row["value"]) for row in rows})
 
@@ -177,6 +183,7 @@ class Store:
         self.drop_parts()
 
     def drop_parts(self) -> None:
+        """Delete all parts, once the sealed file holds them."""
         shutil.rmtree(self.parts, ignore_errors=True)
 
 
@@ -223,6 +230,7 @@ def lists(start: Array, values: Any) -> pa.Array:
 
 
 def flat(column: pa.ChunkedArray) -> Array:
+    """The entries of a list column, end to end."""
     return pc.list_flatten(column).to_numpy()
 
 

@@ -8,6 +8,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def is_read_only() -> bool:
+    """Whether visitors may only look."""
     return os.environ.get("CALIBCORE_READ_ONLY") == "1"
 
 

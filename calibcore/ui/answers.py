@@ -35,6 +35,7 @@ lists = calibrator.rerank(candidates, history)
 
 
 def pick_constraint(results: Results) -> Constraint:
+    """Draw the choice of what the configuration to deploy must keep."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         kind = url.choice("Constraint", [_LOSS, _GAIN], "constraint", width=200)
         label, usual, key = (
@@ -48,6 +49,7 @@ def pick_constraint(results: Results) -> Constraint:
 
 
 def show_winner(results: Results, subset: Subset, ranking: pd.DataFrame) -> None:
+    """Draw the protocol's winner among `subset`, whose ranking is `ranking`."""
     names = sentences.names_of(results)
     st.caption(
         "THE PROTOCOL'S WINNER",
@@ -68,6 +70,7 @@ def show_winner(results: Results, subset: Subset, ranking: pd.DataFrame) -> None
 
 
 def show_deployment(results: Results, subset: Subset) -> None:
+    """Draw the configuration to deploy among `subset`, and the ways to use it."""
     names = sentences.names_of(results)
     answer = st.container()
     constraint = pick_constraint(results)

@@ -35,6 +35,7 @@ def _options(results: Results, prefix: str, extra: tuple[Configuration, ...]) ->
 
 
 def pick_contenders(results: Results) -> dict[str, Contender]:
+    """Draw the choice of configurations, also from other runs. Returns them by label."""
     answer = current_answer(results)
     names = sentences.names_of(results)
     folders = {
@@ -63,6 +64,7 @@ def pick_contenders(results: Results) -> dict[str, Contender]:
 
 
 def show_differences(comparison: Comparison, labels: list[str], notes: list[str]) -> None:
+    """Draw each contender's paired differences from the first."""
     differences = comparison.differences
     st.markdown(f"Against **{plain(labels[0])}**, on the same {len(comparison.per_user[0]):,} users.")
     table = differences.assign(contender=[labels[at] for at in differences["contender"]])
@@ -89,6 +91,7 @@ def show_differences(comparison: Comparison, labels: list[str], notes: list[str]
 
 
 def show_users(comparison: Comparison, contenders: dict[str, Contender], notes: list[str]) -> None:
+    """Draw how single users fare under one contender against the first."""
     labels = list(contenders)
     metrics = comparison.per_user[0].columns.tolist()
     with st.container(horizontal=True):

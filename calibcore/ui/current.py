@@ -42,6 +42,7 @@ def _results(_folder: RunFolder, path: str, name: str, stage: tuple[bool, int]) 
 
 
 def results_of(folder: RunFolder) -> Results:
+    """A run's results, shared by all visitors until the run moves on."""
     return _results(folder, str(folder.path), folder.name, _stage(folder))
 
 
@@ -88,6 +89,7 @@ def _follow(folder: RunFolder, shown: tuple[bool, int], since: float) -> None:
 
 
 def run_footer(results: Results) -> None:
+    """Draw the run's lesser caveats and its summary."""
     for note in [*caveats.details(results), caveats.summary(results)]:
         st.caption(plain(note))
 
@@ -96,6 +98,7 @@ def run_footer(results: Results) -> None:
 def deployment_of(
     results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
 ) -> Deployment:
+    """The configuration to deploy, remembered for each choice."""
     with results.store.held_open():
         return deploy(results, constraint, subset, refine)
 
@@ -112,6 +115,7 @@ covering_of = st.cache_resource(max_entries=4, hash_funcs=BY_RESULTS, show_spinn
 
 @st.cache_resource(max_entries=64, hash_funcs=BY_RESULTS, show_spinner=False)
 def ranking_of(results: Results, subset: Subset = EVERYTHING) -> pd.DataFrame:
+    """The ranking, remembered for each subset."""
     with results.store.held_open():
         return results.ranking(subset)
 
@@ -133,7 +137,7 @@ def _weights_on_offer(results: Results) -> list[str]:
 
 
 def pick_subset(results: Results, with_weights: bool = False) -> Subset:
-    """Filters, in the current container. An empty one keeps everything."""
+    """Draw the filters on a run's configurations. An empty one keeps everything."""
     grid = results.grid
     names = sentences.names_of(results)
 

@@ -25,10 +25,12 @@ FILTERS = ("min_rating", "min_user", "min_item")
 
 @st.cache_resource(max_entries=2, show_spinner="Loading the dataset")
 def dataset_of(info: DatasetInfo) -> Dataset:
+    """The dataset, loaded once for all visitors."""
     return library.load(info.name)
 
 
 def filtered_of(info: DatasetInfo, filters: Filters, drop_unclassed: bool = False) -> Filtered:
+    """The filtered dataset, remembered for the latest choices."""
     return _filtered(info, filters, drop_unclassed)  # the cache tells a default from the same value passed
 
 
@@ -48,6 +50,7 @@ def _candidates(path: Path, order: Order | None, changed_at: float) -> Candidate
 
 
 def plan_of(grid: Grid) -> Plan:
+    """The grid's plan, without reading data again that an earlier click has read."""
     return make_plan(
         grid,
         load=lambda name, *settings: filtered_of(library.info(name), *settings),
@@ -57,6 +60,7 @@ def plan_of(grid: Grid) -> Plan:
 
 @st.cache_data(max_entries=32, show_spinner="Checking the candidates")
 def check_offers_once(identity: str | None, _plan: Plan) -> None:
+    """Check a plan's files of candidates, once for each `identity`."""
     check_offers(_plan)
 
 
@@ -70,7 +74,7 @@ def steps_of(info: DatasetInfo, filters: Filters, drop_unclassed: bool = False) 
 
 
 def pick_filters(info: DatasetInfo, start: Filters) -> Filters:
-    """Three inputs, in the current container."""
+    """Draw the dataset's three filters, beginning with `start`."""
     off = "0 turns this filter off."
     cut = "Lowest rating" if info.feedback == "ratings" else "Lowest count"
     min_rating = url.number(

@@ -21,6 +21,7 @@ _MOST_LEVELS = 21
 
 
 def show_dataset() -> None:
+    """Draw the choice of a dataset and its filters, and what they leave."""
     installed = {info.name: info for info in library.installed()}
     with st.container(horizontal=True, vertical_alignment="bottom"):
         info = installed[url.choice("Dataset", list(installed), "dataset", resets=FILTERS)]

@@ -34,6 +34,7 @@ _attributes = _remembered(fairness.user_attributes)
 
 
 def offer_run_without_cut(results: Results) -> None:
+    """Say how a rating cut flattens users' traits, and offer the same run without it."""
     grid = results.grid
     with st.container(horizontal=True, vertical_alignment="center"):
         st.info(
@@ -64,7 +65,7 @@ def pick_configuration(results: Results, view: str) -> Configuration:
 
 
 def pick_grouping(results: Results) -> tuple[str, Grouping]:
-    """In the current container."""
+    """Draw the choice of a trait and its bins. Returns the trait's label and the groups."""
     chooser = st.container(horizontal=True, vertical_alignment="bottom", width="content")
     more = None
     if not is_read_only():
@@ -96,6 +97,7 @@ def pick_grouping(results: Results) -> tuple[str, Grouping]:
 def show_groups(
     results: Results, configuration: Configuration, trait: str, grouping: Grouping, metric: str
 ) -> None:
+    """Draw `metric` for each group of users by `trait`, with a line for each recommender."""
     names = sentences.names_of(results)
     values = by_recommender(results, results.recommenders, configuration.calibration, metric)
     means = group_means(grouping, values)
@@ -163,6 +165,7 @@ def _show_members(
 
 
 def show_gap(results: Results, configuration: Configuration, grouping: Grouping, metric: str) -> None:
+    """Draw the gap between the best and the worst served group at each λ."""
     table = gaps(group_means(grouping, _by_weight(results, configuration, metric)))
     system = plain(sentences.names_of(results).system(*configuration[:3]))
     if table.empty:
@@ -179,6 +182,7 @@ def show_gap(results: Results, configuration: Configuration, grouping: Grouping,
 
 
 def show_genres(results: Results, configuration: Configuration) -> None:
+    """Draw each genre's mean share in profiles, and in lists before and after re-ranking."""
     shares = fairness.genre_shares(results, configuration)
     names = sentences.names_of(results)
     crowded = (

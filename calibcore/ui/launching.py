@@ -31,6 +31,7 @@ def launch_button(label: str, grid: Grid, name: str, then: str, **options: objec
 
 
 def example_button() -> None:
+    """Draw the button that launches the example."""
     launch_button("Run the example", EXAMPLE, "Example", "curves")
 
 

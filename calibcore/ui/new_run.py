@@ -34,6 +34,7 @@ def _starting_points() -> dict[str, Grid | None]:
 
 
 def new_run() -> None:
+    """Draw the form of a new run, with its estimate and its launch."""
     points = _starting_points()
     installed = {info.name: info for info in library.installed()}
     top = st.container(horizontal=True)
@@ -115,6 +116,7 @@ def _launch(grid: Grid, key: str) -> None:
 
 
 def open_run_file() -> None:
+    """Draw the way to add someone's run file to the workspace."""
     st.markdown(
         "A run is one `.duckdb` file. It is checked and copied into the workspace, and nothing in it is "
         "executed."

@@ -20,6 +20,7 @@ _ORDERS = {"Automatic": None, "Scores: the highest is best": "score", "Ranks: th
 
 
 def offer_splits(grid: Grid, info: DatasetInfo) -> None:
+    """Draw the download of the splits that the user's model must train on."""
     if info.has_test:
         st.markdown(
             "Train your model on this dataset's training file, and give its **user, item, score** rows."

@@ -39,6 +39,7 @@ def _with_blanks(ranking: pd.DataFrame) -> pd.DataFrame:
 
 
 def ranked_table(results: Results, ranking: pd.DataFrame) -> None:
+    """Draw the systems, best first."""
     names = sentences.names_of(results)
     shown = ["rank", *SYSTEM, *PROTOCOL_METRICS, *COEFFICIENTS, "win_probability", "ties_winner"]
     show_table(names.readable(_with_blanks(ranking).filter(shown)), _UNCERTAINTY)
@@ -49,6 +50,7 @@ def ranked_table(results: Results, ranking: pd.DataFrame) -> None:
 
 
 def heat_tables(results: Results, ranking: pd.DataFrame) -> None:
+    """Draw the score and its two coefficients, by system."""
     names = sentences.names_of(results)
     notes = caveats.footnotes(results)
     for value in ("score", "cce", "cmc"):
@@ -61,6 +63,7 @@ def heat_tables(results: Results, ranking: pd.DataFrame) -> None:
 
 
 def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
+    """Draw the intervals of the scores and of the gaps to the winner."""
     if "win_probability" not in ranking:
         st.info("Intervals are computed when the run finishes.")
         return
@@ -77,6 +80,7 @@ def uncertainty(results: Results, ranking: pd.DataFrame) -> None:
 
 
 def recommenders(results: Results, _: pd.DataFrame) -> None:
+    """Draw the uncalibrated lists' metrics, the tuning trials and the hyper-parameters."""
     names = sentences.names_of(results)
     trials = results.trials()
     baselines = with_metrics_of(results, results.baselines())

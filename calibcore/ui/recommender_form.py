@@ -15,6 +15,7 @@ from calibcore.ui.text import plain
 
 
 def pick_recommenders(start: Grid, defaults: Sequence[str], key: str) -> list[Any]:
+    """Draw the choice of recommenders, beginning with those of `start`, or else `defaults`."""
     given = {one.name: one for one in start.entries if one.algorithm != FROM_PYTHON}
     known = {name: Recommender.model_validate(name) for name in ALGORITHMS} | given
     names = Names.of(list(known))
@@ -30,6 +31,7 @@ def pick_recommenders(start: Grid, defaults: Sequence[str], key: str) -> list[An
 
 
 def edit_parameters(chosen: list[Recommender], grid: Grid, for_counts: bool, key: str) -> list[Any]:
+    """Draw a tab of hyper-parameters for each of `chosen`. Returns the grid's entries."""
     editable = [one for one in chosen if one.algorithm in ALGORITHMS and ALGORITHMS[one.algorithm].defaults]
     names = Names.of([one.name for one in editable])
     twice = st.multiselect(

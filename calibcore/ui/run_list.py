@@ -21,6 +21,7 @@ COPY_OF = "Copy of "
 
 
 def show_damaged_runs() -> None:
+    """Draw each damaged run, with the ways to recover or remove it."""
     for run in damaged_runs():
         key = run.path.name
         with st.container(border=True, horizontal=True, vertical_alignment="center"), showing_mistakes():
@@ -37,6 +38,7 @@ def show_damaged_runs() -> None:
 
 
 def show_runs(most: int | None = None, with_actions: bool = True) -> None:
+    """Draw the workspace's runs, or the first `most`."""
     for folder in all_folders()[:most]:
         grid = folder.grid
         state = folder.status().state

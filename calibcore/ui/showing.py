@@ -55,6 +55,7 @@ def show_chart(
 
 
 def as_bytes(batches: Iterable[pa.Table], ending: str) -> bytes:
+    """The content of a file with this `ending` that holds the tables."""
     sink = io.BytesIO()
     WRITERS[ending](batches, sink)
     return sink.getvalue()
@@ -63,6 +64,8 @@ def as_bytes(batches: Iterable[pa.Table], ending: str) -> bytes:
 def table_downloads(
     table: pd.DataFrame, name: str, latex: Callable[[], str] | None = None, inline: bool = False
 ) -> None:
+    """Draw a download of `table` in each format. Files are made only when clicked."""
+
     def content(ending: str) -> bytes:
         return as_bytes([pa.Table.from_pandas(table, preserve_index=False)], ending)
 
@@ -76,6 +79,7 @@ def table_downloads(
 
 
 def number(label: str, format: str, help: str | None = None) -> Any:
+    """A column of numbers. Its help defaults to the meaning of its label."""
     return st.column_config.NumberColumn(label, format=format, help=help or TERMS.get(label))
 
 

@@ -21,6 +21,7 @@ MAX_DOWNLOAD_ROWS = 3_000_000
 
 
 def take_away(results: Results, subset: Subset) -> None:
+    """Draw the downloads of the report, and of any table narrowed to `subset`."""
     st.subheader("Report", anchor=False)
     st.caption(
         "One HTML file with the answers, tables, curves, fairness, a methods paragraph and the settings."

@@ -50,6 +50,7 @@ TERMS = {
 
 
 def metric_help(metric: str) -> str:
+    """The sentence that defines a metric or a coefficient."""
     return TERMS[METRIC_LABELS[metric]]
 
 
@@ -59,4 +60,5 @@ def definitions(*terms: str) -> str:
 
 
 def explain(*terms: str) -> None:
+    """Draw a caption that defines `terms`."""
     st.caption(" ".join(f"**{term}.** {TERMS[term]}" for term in dict.fromkeys(terms)))

@@ -14,10 +14,12 @@ from calibcore.workspace import shipped
 
 
 def page(name: str) -> str:
+    """The path of a page's file."""
     return str(shipped(f"pages/{name}.py"))
 
 
 def go_to(name: str, **selection: Any) -> NoReturn:
+    """Open the page `name`, with `selection` in its URL."""
     st.switch_page(page(name), query_params={key: str(value) for key, value in selection.items()})
 
 
@@ -80,6 +82,7 @@ def choice(
 
 
 def segments(label: str, options: Sequence[str], key: str, default: str | None = None, **layout: Any) -> str:
+    """A choice among a few buttons, kept in the URL under `key`."""
     draw = partial(st.segmented_control, label, options, required=True, **layout)
     return _widget(draw, key, _option(key, options, default), pin=default is not None)
 
@@ -92,6 +95,7 @@ def sections(titles: Sequence[str], key: str) -> str:
 def several(
     label: str, options: Sequence[str], key: str, default: Sequence[str] = (), **layout: Any
 ) -> list[str]:
+    """A choice of several, kept in the URL under `key`."""
     wanted = st.query_params.get_all(key)
     known = set(options)
     chosen = [one for one in dict.fromkeys(wanted) if one in known]
@@ -100,10 +104,12 @@ def several(
 
 
 def toggle(label: str, key: str, default: bool = False, **layout: Any) -> bool:
+    """A switch, kept in the URL under `key`."""
     return _widget(partial(st.toggle, label, **layout), key, _option(key, (False, True), default))
 
 
 def text(label: str, key: str, default: Callable[[], str], **layout: Any) -> str:
+    """A text box, kept in the URL under `key`. `default` is called only if the URL has no value."""
     return _widget(
         partial(st.text_input, label, **layout), key, st.query_params.get(key) or default(), pin=True
     )
@@ -119,6 +125,7 @@ def number_in(key: str, default: Any, low: Any, high: Any) -> Any:
 
 
 def number(label: str, key: str, default: Any, low: Any, high: Any, **layout: Any) -> Any:
+    """A number from `low` to `high`, kept in the URL under `key`."""
     return _widget(
         partial(st.number_input, label, low, high, **layout), key, number_in(key, default, low, high)
     )

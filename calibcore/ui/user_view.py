@@ -27,12 +27,14 @@ def _weight_selection(weight: str) -> dict[str, Any]:
 
 
 def open_user(configuration: Configuration, user: str = "", **selection: Any) -> NoReturn:
+    """Go to the User page for this configuration, and for `user` if one is given."""
     system = dict(zip(("recommender", "tradeoff", "divergence"), configuration, strict=False))
     selection = {"run": st.session_state["run"], "user": user} | selection
     url.go_to("user", **system, **_weight_selection(configuration.weight), **selection)
 
 
 def pick_configuration(results: Results) -> Configuration:
+    """Draw the choice of a system and of any λ, beginning with the one to deploy."""
     default = current_answer(results).configuration
     usual = {"lambda": 0.5} | _weight_selection(default.weight)
     with st.container(horizontal=True, gap="medium"):
@@ -89,6 +91,7 @@ def pick_user(results: Results, configuration: Configuration) -> tuple[str, int]
 
 
 def show_metrics(view: UserView) -> None:
+    """Draw the user's metrics, and how re-ranking changed them."""
     before = view.metrics.loc["before"]
     after = view.metrics.loc["after"]
     with st.container(horizontal=True):
@@ -125,6 +128,7 @@ def _move(source: Any, target: Any, length: int) -> str:
 
 
 def show_lists(view: UserView) -> None:
+    """Draw the lists before and after, side by side."""
     column = st.column_config
     length = len(view.after)
     columns = {
@@ -150,6 +154,7 @@ def show_lists(view: UserView) -> None:
 
 
 def show_reasons(view: UserView) -> None:
+    """Draw each position's winner against its runner-up."""
     if view.reasons.columns.empty:
         st.caption("This re-ranker gives no reasons for its picks.")
         return
@@ -164,11 +169,13 @@ def show_reasons(view: UserView) -> None:
 
 
 def show_history(view: UserView) -> None:
+    """Draw the user's training and test items."""
     show_table(view.history, {"rating": number("Rating", "%.3g"), "part": "Set"})
     table_downloads(view.history, "history")
 
 
 def show_all_users(results: Results, configuration: Configuration, split: int, user: str) -> None:
+    """Draw the split's users, worst calibrated first. A click replaces `user`."""
     users = worst_first(results, configuration, split)
     st.caption(
         f"Worst calibrated first, at λ = {nearest_on_grid(results, configuration).weight}. Click a user to "

@@ -12,6 +12,7 @@ from calibcore.storage.folder import all_folders
 
 
 def warm_up() -> None:
+    """Import and compile what the pages need, before a visitor has to wait for it."""
     for name in (
         "scipy.stats",
         *(f"calibcore.ui.{one.name}" for one in pkgutil.iter_modules(calibcore.ui.__path__)),

@@ -36,6 +36,7 @@ def _answers(folder: RunFolder) -> dict[str, object]:
 
 
 def show_winners() -> None:
+    """Draw the answers of all finished runs side by side."""
     rows = [_answers(folder) for folder in all_folders() if folder.file.exists()]
     if not rows:
         st.info(

@@ -136,3 +136,24 @@ def test_fairness_from_a_bin_to_a_user(base, visitor, tmp_path):
     visitor.go("Curves")
     wait_until_finished(visitor)
     assert find_folder("base without cut").grid.min_rating == 0
+
+
+@pytest.mark.whole_system
+def test_from_a_point_of_a_reranker_without_a_divergence_to_its_users(films, visitor):
+    run = calibcore.run("mmr", **made_up.GRID | {"tradeoffs": "LIN,MMR", "splits": 1})
+    visitor.open("curves?plot=Against+λ&metric=novelty")
+    visitor.reads("in bits")
+    novelty = run.curves(metrics="novelty")["novelty"]
+    assert table(visitor.download("CSV"))["novelty"].tolist() == pytest.approx(novelty.tolist())
+    visitor.page.locator(
+        "path[aria-roledescription=point][aria-label*='Re-ranker: MMR'][aria-label*='λ: 0.3']"
+    ).first.click(force=True)
+    visitor.sees("percentile")
+    assert "tradeoff=MMR" in visitor.page.url
+    assert "Divergence" not in visitor.text()
+    visitor.choose("Re-ranker", "LIN")
+    visitor.sees("Divergence")
+    visitor.page.reload()
+    visitor.sees("percentile")
+    visitor.page.go_back()
+    visitor.settle()

@@ -7,6 +7,7 @@ import pytest
 import calibcore
 from calibcore.experiment.configuration import Configuration
 from calibcore.experiment.presets import Method
+from calibcore.rerankers.registry import RERANKERS
 from tests import made_up, plain
 from tests.plain import ONE_SYSTEM, PAIR, TEXT, by_user
 
@@ -64,6 +65,7 @@ def test_the_run_the_users_view_and_the_calibrator_give_one_list(seed, tmp_path)
     scores = offers(log["user"].unique(), random)
     scores.to_csv(tmp_path / "mine.csv", index=False)
     settings = drawn(SETTINGS, random) | {"method": drawn(METHOD, random) if seed % 4 else {}}
+    settings["tradeoffs"] = list(RERANKERS)
     run = calibcore.run(
         "one", dataset="log", candidates=tmp_path / "mine.csv", recommenders="als", **settings
     )
@@ -75,7 +77,7 @@ def test_the_run_the_users_view_and_the_calibrator_give_one_list(seed, tmp_path)
         {"rating": "last" if feedback == "ratings" else "sum", "timestamp": "max"}
     )
     for name, candidates in (("mine", scores), ("als", run.table("candidates", recommender="als"))):
-        for tradeoff in ("LIN", "LOG"):
+        for tradeoff in RERANKERS:
             chosen = Configuration.of((name, tradeoff, settings["divergences"], settings["weights"]))
             measured = by_user(run.table("lists", **chosen._asdict()))
             run.calibrator(chosen).save(tmp_path / "calibrator.json")

@@ -2,7 +2,10 @@
 
 import gzip
 import json
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -123,3 +126,24 @@ def test_splits_of_the_bundled_data_stay_those_that_were_handed_out(home, tmp_pa
     )
     split = make_plan(calibcore.Grid.of({"recommenders": [{"file": tmp_path / "mine.csv"}]})).split(1)
     assert (len(split.train.index), len(split.test.index)) == (68_324, 28_922)
+
+
+@pytest.mark.skipif(not shutil.which("setpriv"), reason="root needs setpriv to heed permissions")
+def test_a_read_only_workspace_is_read_and_stays_as_it_was(stored, home):
+    Path("old.duckdb").write_bytes(gzip.decompress((FIXTURES / "format-1.duckdb.gz").read_bytes()))
+    name = calibcore.open_run(Path("old.duckdb")).name
+    shutil.rmtree(home / "datasets")
+    before = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+    program = (
+        "import calibcore; from calibcore.cli import main\n"
+        "assert main(['runs', 'list']) == main(['datasets', 'list']) == 0\n"
+        f"assert calibcore.open_run({name!r}).curves(metrics='gini')['gini'].between(0, 1).all()\n"
+        "assert len(calibcore.open_run('stopped').table('lists'))"
+    )
+    as_a_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    subprocess.run(["chmod", "-R", "a-w", home], check=True)
+    try:
+        subprocess.run([*as_a_user, sys.executable, "-c", program], check=True)
+    finally:
+        subprocess.run(["chmod", "-R", "u+w", home], check=True)
+    assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == before

@@ -8,12 +8,16 @@ from calibcore.datasets.model import DatasetInfo, Feedback, Filters
 
 @dataclass(frozen=True)
 class Download:
+    """One of a publisher's files, with its checksum if that is fixed."""
+
     url: str
     md5: str | None = None  # None where the file changes, or no checksum is published
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A public dataset: its terms, its default filters and its files."""
+
     title: str
     licence: str
     citation: str

@@ -31,6 +31,8 @@ Files = dict[str, File]
 
 @dataclass(frozen=True)
 class Tables:
+    """The opened tables of a dataset. `key` names its catalogue entry, if it is one."""
+
     ratings: Table
     items: Table  # the ratings table again, where one file holds both
     users: Table | None = None

@@ -39,6 +39,7 @@ class Candidates:
 
 
 def open_candidates(given: Given, has_header: bool | None = None) -> Table:
+    """The table in `given` that has users and items, not yet read."""
     return open_table(given, "candidates", "user", "item", has_header=has_header)
 
 

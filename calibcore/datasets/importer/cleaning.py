@@ -44,6 +44,7 @@ def in_id_order(ids: pd.Index) -> pd.Index:
 
 
 def clean(name: str, raw: Raw) -> Dataset:
+    """Make the dataset `name` from rows as they were read, and count what each step removes."""
     logs = [raw.ratings] if raw.test is None else [raw.ratings, raw.test]
     usable, steps = _usable_rows(logs, raw.feedback)
     user_ids = in_id_order(_distinct([log.user for log in logs], usable))

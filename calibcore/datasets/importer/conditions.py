@@ -15,6 +15,8 @@ from calibcore.ragged import Array
 
 @dataclass(frozen=True)
 class Condition:
+    """That a column equals a value, or does not."""
+
     column: str
     is_equal: bool
     value: str

@@ -15,6 +15,8 @@ from calibcore.io.tables import Table
 
 @dataclass(frozen=True)
 class ItemList:
+    """What was read from a table of items."""
+
     memberships: pd.DataFrame  # text columns `item` and `label`: a row for each class of each item
     titles: pd.Series  # for every listed item, by its id; NaN where it has none
     columns: mapping.Roles

@@ -36,6 +36,7 @@ class Log:
 
 
 def log_columns(table: Table, options: Options) -> dict[str, str | None]:
+    """The column of each role: the user's choice, else the one with a usual name or place."""
     wanted = {role: getattr(options, f"{role}_column") for role in ROLES}
     taken = [mapping.resolve(table, name, f"--{role}-column") for role, name in wanted.items() if name]
     if len(set(taken)) < len(taken):

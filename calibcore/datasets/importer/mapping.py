@@ -28,6 +28,7 @@ def propose(table: Table, role: str) -> list[str]:
 
 
 def propose_item_key(items: Table, item_column: str | None) -> list[str]:
+    """The columns that may hold the item's id. One named like the log's `item_column` comes first."""
     if not items.header.is_present:
         return [items.columns[0]]
     namesakes = [column for column in items.columns if key(column) == key(item_column or "")]
@@ -36,6 +37,7 @@ def propose_item_key(items: Table, item_column: str | None) -> list[str]:
 
 
 def propose_title(items: Table, item_key: str | None, holds_ratings: bool) -> list[str]:
+    """The column that seems to hold the item's title, if any does."""
     if not items.header.is_present:
         return [items.columns[1]] if len(items.columns) == 3 and not holds_ratings else []
     texts = [column for column in items.columns if column != item_key and not _holds_flags(items, column)]
@@ -82,6 +84,7 @@ def _quoted(columns: Sequence[str]) -> str:
 
 
 def complete_ids(column: Column) -> pd.Categorical:
+    """The column as ids. Raises InputError at the first empty cell."""
     found = values.ids(column)
     column.refuse(found.isna(), NEEDS_VALUE)
     return found
@@ -118,6 +121,7 @@ def find(table: Table, wanted: str, by_number: bool = True) -> str | None:
 
 
 def resolve(table: Table, wanted: str, option: str) -> str:
+    """As `find`, but raises InputError, naming `option`, if there is no such column."""
     if column := find(table, wanted):
         return column
     raise InputError(f"{table.name} has no column “{wanted}” ({option}). {listing(table)}")
@@ -126,6 +130,7 @@ def resolve(table: Table, wanted: str, option: str) -> str:
 def optional(
     table: Table, role: str, proposals: list[str], wanted: str | None = None, option: str = ""
 ) -> str | None:
+    """The column for `role`: the `wanted` one, else the only proposal. Several are refused."""
     if wanted is not None:
         return resolve(table, wanted, option) if wanted else None
     if len(proposals) > 1:
@@ -137,6 +142,7 @@ def optional(
 def required(
     table: Table, role: str, proposals: list[str], wanted: str | None = None, option: str = ""
 ) -> str:
+    """As `optional`, but having none is refused too."""
     if column := optional(table, role, proposals, wanted, option):
         return column
     remedy = f"Choose it ({option}) or head it “{role}”" if option else f"Head it “{role}”"
@@ -144,5 +150,6 @@ def required(
 
 
 def listing(table: Table) -> str:
+    """A sentence that names the table's columns."""
     more = ", …" if len(table.columns) > 30 else ""
     return f"Its columns are: {', '.join(column[:40] for column in table.columns[:30])}{more}."

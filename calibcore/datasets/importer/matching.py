@@ -17,6 +17,7 @@ GO_ON = "If that is as it should be, go on all the same (--allow-unmatched)."
 
 
 def examples(ids: pd.Index) -> str:
+    """The first few ids, for a message."""
     return f"{', '.join(text[:40] for text in ids[:3])}, …"
 
 
@@ -26,6 +27,7 @@ def is_among(ids: pd.Index, known: pd.Index) -> np.ndarray:
 
 
 def rows_of_each(ids: pd.Categorical) -> np.ndarray:
+    """How many rows each distinct id has."""
     return np.bincount(ids.codes + 1, minlength=len(ids.categories) + 1)[1:]  # a missing id has the code -1
 
 
@@ -47,6 +49,7 @@ def check_some_item_has_a_class(log: Log, classed: pd.Index) -> None:
 
 
 def check_one_item_a_cell(log: Log, listed: pd.Index) -> None:
+    """Refuse a log whose unknown items are really lists of `listed` ones."""
     unknown = log.item.categories[~is_among(log.item.categories, listed)]
     for text in unknown[unknown.str.contains("[ ,;|]")][:100]:
         if all(part in listed for part in re.split("[ ,;|]+", text)):
@@ -57,6 +60,7 @@ def check_one_item_a_cell(log: Log, listed: pd.Index) -> None:
 
 
 def check_items_match(log: Log, listed: pd.Index) -> None:
+    """Refuse a log in which most rows name none of the `listed` items."""
     is_unknown = ~is_among(log.item.categories, listed)
     share = share_of_rows(log.item, is_unknown)
     if share > MOST and len(log.item) >= FEWEST_TO_TELL:

@@ -41,6 +41,7 @@ def open_source(source: Source) -> Tables:
 
 
 def read_source(source: Source, tables: Tables) -> Raw:
+    """Read the opened `tables` of a source, and its test set if it has one."""
     test = None
     if source.test is not None:
         test = open_table(source.test, "test", "user", "item", has_header=source.header)
@@ -48,6 +49,7 @@ def read_source(source: Source, tables: Tables) -> Raw:
 
 
 def read(tables: Tables, options: Options, test_table: Table | None = None) -> Raw:
+    """Read the tables as `options` say, and check that they fit together."""
     entry = CATALOGUE.get(tables.key or "")
     is_one_table = tables.items is tables.ratings
     on_ratings, on_items = conditions.assigned(options.where, tables.ratings, tables.items)

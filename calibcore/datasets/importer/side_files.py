@@ -18,10 +18,12 @@ def read_user_attributes(given: Given) -> pd.DataFrame:
 
 
 def open_users(given: Given) -> Table:
+    """The table of users in `given`, which may be in a publisher's layout."""
     return publishers.user_table(files_of(given, "users")) or open_table(given, "users", "user")
 
 
 def attributes_in(table: Table) -> pd.DataFrame:
+    """A table of users as text columns, indexed by id."""
     proposals = named(table.columns, "user") or named(table.columns, "id")
     user = mapping.required(table, "user", proposals if table.header.is_present else [table.columns[0]])
     columns = table.read(table.columns)

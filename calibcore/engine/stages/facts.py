@@ -10,6 +10,7 @@ from calibcore.storage.facts import SplitFacts
 
 
 def facts_of(plan: Plan, split: Split, items: Items) -> SplitFacts:
+    """Count the split's hits, dropped rows and items without a class."""
     train = split.train
     test = split.test
     grid = plan.grid

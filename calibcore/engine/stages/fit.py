@@ -50,6 +50,7 @@ class Fitting:
 
     @classmethod
     def of(cls, store: Store, manifest: Manifest, number: int, models: Mapping[str, Any]) -> Self:
+        """For the stored split `number`. `models` are those that the user passed from Python."""
         grid = manifest.grid
         split = load_split(store, number)
         profiles = store.frame("profiles", "user_key", "size", "left_out", split=number)

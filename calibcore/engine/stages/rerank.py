@@ -20,6 +20,8 @@ from calibcore.workspace import atomically
 
 
 class Measuring:
+    """The re-ranking of one recommender's candidates on one split, a block of users at a time."""
+
     def __init__(
         self, store: Store, grid: Grid, split: int, recommender: str, cohort: Cohort, catalogue: Array
     ) -> None:

@@ -33,11 +33,13 @@ def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) ->
 
 
 def require_complete(store: Store, grid: Grid) -> None:
+    """Raise RunError if a part is missing, so that no incomplete run is sealed."""
     if not discard_incomplete(store, grid):
         raise RunError(f"Some of the run's files went missing while it was under way. {PARTS_KEPT}")
 
 
 def add_uncertainty(results: Results, on_step: Callable[[float], None]) -> None:
+    """Store the bootstrap's replicates, and the configuration to deploy that follows from them."""
     _write_replicates(results, "all", all_users(results), PROTOCOL_METRICS, on_step)
     metrics = (*ACCURACY_METRICS, calibration_metric(results.grid))
     _write_replicates(results, "choosing", halves(results)[0], metrics, on_step)

@@ -84,6 +84,7 @@ def write_description(store: Store, plan: Plan, name: str) -> None:
 
 
 def write_histories(store: Store, split: Split) -> None:
+    """Store each user's training, test and disliked items."""
     train, test, disliked = (table.take(split.users) for table in (split.train, split.test, split.disliked))
     no_times = lists(np.zeros_like(train.start), np.empty(0))
     store.write(

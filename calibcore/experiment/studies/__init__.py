@@ -12,6 +12,7 @@ EXAMPLE = Grid.of({"recommenders": [*DEFAULT_RECOMMENDERS["standard"], "ease"]})
 
 
 def study_title(name: str) -> str:
+    """The comment on the first line of the study's file."""
     return STUDIES[name].read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
 
 

@@ -13,6 +13,7 @@ _EASE_BLOCK = 512
 
 
 def check_ease_size(n_items: int) -> None:
+    """Refuse more items than its items × items array allows."""
     if n_items > EASE_MAX_ITEMS:
         raise InputError(
             f"EASE handles up to {EASE_MAX_ITEMS:,} items, and this data has {n_items:,}. "
