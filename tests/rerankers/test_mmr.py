@@ -99,3 +99,9 @@ def test_it_is_one_system_in_every_table(films, cli, tmp_path, preset):
     assert "MMR maximises relevance" in (tmp_path / "report.html").read_text()
     with pytest.raises(calibcore.InputError, match="LIN needs a divergence"):
         run.calibrator(("ease", "LIN", None, 0.5))
+
+
+def test_systems_whose_divergences_were_lost_are_not_merged():
+    rows = pd.DataFrame({"recommender": "als", "tradeoff": "LIN", "divergence": ["", ""], "weight": 0.5})
+    with pytest.raises(calibcore.InputError, match=r"divergence.*needs a value"):
+        calibcore.rank(rows.assign(map=[0.2, 0.3], mace=0.1, mrmc=0.1))

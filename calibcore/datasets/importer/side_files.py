@@ -56,8 +56,9 @@ def read_configurations(given: Given) -> pd.DataFrame:
     frame = pd.DataFrame({role: values.labels(columns[names[role]]) for role in labels})
     for role in labels:
         is_missing = frame[role].isna()
-        if role == "divergence":  # some re-rankers take none
-            is_missing &= ~is_missing.groupby(frame["tradeoff"]).transform("all").astype(bool)
+        if role == "divergence":  # a re-ranker may take none, but then no two of its rows are alike
+            takes_none = is_missing.groupby(frame["tradeoff"]).transform("all").astype(bool)
+            is_missing &= ~takes_none | frame.duplicated(keep=False)
         columns[names[role]].refuse(is_missing.to_numpy(), mapping.NEEDS_VALUE)
     frame = frame.astype("str").fillna("")
     for role in labels[:3]:  # "kl" and "KL." are one divergence, called by its commonest spelling
