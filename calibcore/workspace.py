@@ -23,7 +23,7 @@ def folder(name: str) -> Path:
     home = Path(os.environ.get("CALIBCORE_HOME") or user_data_path("calibcore", appauthor=False))
     path = home.expanduser().absolute() / name
     # A read-only workspace can still be read, and a folder that it lacks is as good as empty.
-    if not home.expanduser().is_dir() or os.access(path.parent, os.W_OK):
+    if not path.parent.is_dir() or os.access(path.parent, os.W_OK):
         path.mkdir(parents=True, exist_ok=True)
     return path
 

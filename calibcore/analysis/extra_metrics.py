@@ -1,13 +1,11 @@
 """The metrics that not every run holds: read where they are stored, and else measured from the lists."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
-import loky
 import numpy as np
 import pandas as pd
 
-from calibcore.analysis.lists import checked_picks, cohort_of, in_blocks
+from calibcore.analysis.lists import checked_picks, cohort_of, map_blocks
 from calibcore.analysis.results import Results
 from calibcore.calibration.problem import NO_PICK
 from calibcore.experiment.configuration import Configuration
@@ -92,13 +90,8 @@ def _means(
         problem, picks = checked_picks(results, split, block, wanted)
         return np.where(picks == NO_PICK, NO_ITEM, problem.item[problem.start[:-1, None, None] + picks])
 
-    threads = ThreadPoolExecutor(loky.cpu_count())  # kernels release the GIL
-    try:
-        for items in threads.map(listed_items, in_blocks(results, cohort)):
-            tally.add(items)
-            results.heartbeat()
-    finally:
-        threads.shutdown(cancel_futures=True)
+    for items in map_blocks(results, cohort, listed_items):
+        tally.add(items)
     return tally.means()
 
 

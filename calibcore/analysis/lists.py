@@ -1,8 +1,9 @@
 """Lists are too many to store, so they are made again, by the same kernel, when someone asks."""
 
 import importlib.metadata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import loky
 import numpy as np
@@ -20,6 +21,8 @@ from calibcore.rerankers.selection import Calibration, divergences_of, rerank
 from calibcore.storage import queries
 from calibcore.storage.loading import Cohort, blocks, load_cohort
 
+T = TypeVar("T")
+
 
 def cohort_of(results: Results, split: int, recommender: str, user: int | None = None) -> Cohort:
     """A split's measured users, or the one with the key `user`, and one recommender's candidates."""
@@ -32,21 +35,25 @@ def in_blocks(results: Results, cohort: Cohort) -> Iterator[Cohort]:
     return map(cohort.take, blocks(len(cohort.users), results.grid))
 
 
-def evaluate_again(results: Results, cohort: Cohort, calibrations: Sequence[Calibration]) -> list[Outcome]:
-    """Of each block of the cohort, on all cores."""
-    divergences = divergences_of(calibrations)
-    outcomes = []
+def map_blocks(results: Results, cohort: Cohort, work: Callable[[Cohort], T]) -> Iterator[T]:
+    """What `work` gives for each block of the cohort, in order, computed on all cores."""
     threads = ThreadPoolExecutor(loky.cpu_count())  # kernels release the GIL
     try:
-        for outcome in threads.map(
-            lambda rows: evaluate(cohort.take(rows), results.grid, calibrations, divergences),
-            blocks(len(cohort.users), results.grid),
+        for result in threads.map(
+            lambda rows: work(cohort.take(rows)), blocks(len(cohort.users), results.grid)
         ):
-            outcomes.append(outcome)
+            yield result
             results.heartbeat()
     finally:
         threads.shutdown(cancel_futures=True)
-    return outcomes
+
+
+def evaluate_again(results: Results, cohort: Cohort, calibrations: Sequence[Calibration]) -> list[Outcome]:
+    """The outcome of each block of the cohort."""
+    divergences = divergences_of(calibrations)
+    return list(
+        map_blocks(results, cohort, lambda block: evaluate(block, results.grid, calibrations, divergences))
+    )
 
 
 def metric_rows(outcomes: Sequence[Outcome], split: int, users: Array, keys: Array) -> pd.DataFrame:

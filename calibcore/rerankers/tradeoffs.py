@@ -1,5 +1,7 @@
 """Steck's greedy calibration (LIN), and da Silva and Durão's logarithmic variant of it (LOG)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from calibcore.calibration.problem import Problem
@@ -29,10 +31,6 @@ LIN = Reranker(
     places_held=True,
     trace=_trace,
 )
-LOG = Reranker(
-    help="takes the logarithm of LIN's objective and adds a bias term, so it reorders even at λ = 0.",
-    select=_select,
-    takes_divergence=True,
-    places_held=True,
-    trace=_trace,
+LOG = replace(
+    LIN, help="takes the logarithm of LIN's objective and adds a bias term, so it reorders even at λ = 0."
 )
