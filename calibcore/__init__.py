@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any
 from calibcore.installed import needing_more
 
 if TYPE_CHECKING:
-    from calibcore.api import Run, add_dataset, audit, compare, open_run, rank, run, split
+    from calibcore.api.data import add_dataset, split
+    from calibcore.api.results import Run, compare, open_run, rank
+    from calibcore.api.running import audit, run
     from calibcore.calibration.divergences import add_divergence
     from calibcore.calibrator.calibrator import Calibrator
     from calibcore.errors import InputError, RunError
@@ -36,8 +38,16 @@ _HOMES = {
     "Calibrator": "calibrator.calibrator",
     "Grid": "experiment.grid",
     "InputError": "errors",
+    "Run": "api.results",
     "RunError": "errors",
+    "add_dataset": "api.data",
     "add_divergence": "calibration.divergences",
+    "audit": "api.running",
+    "compare": "api.results",
+    "open_run": "api.results",
+    "rank": "api.results",
+    "run": "api.running",
+    "split": "api.data",
 }
 
 
@@ -46,7 +56,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'calibcore' has no attribute {name!r}")
     with needing_more(f"calibcore.{name}"):
-        return getattr(import_module(f"calibcore.{_HOMES.get(name, 'api')}"), name)
+        return getattr(import_module(f"calibcore.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

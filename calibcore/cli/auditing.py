@@ -39,8 +39,8 @@ def _add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def _audit(args: argparse.Namespace) -> None:
-    from calibcore import api
+    from calibcore.api import running
     from calibcore.experiment.settings import AUDIT_SETTINGS
 
     options = given(args, "items", "users", "order", "workers", *READING, *AUDIT_SETTINGS)
-    summarise(api.audit(args.name, args.history, args.lists, **options)._results, args.json)
+    summarise(running.audit(args.name, args.history, args.lists, **options)._results, args.json)

@@ -103,7 +103,7 @@ def _rank(args: argparse.Namespace) -> None:
 
 
 def _report(args: argparse.Namespace) -> None:
-    from calibcore.api import open_run
+    from calibcore.api.results import open_run
     from calibcore.workspace import slug
 
     path = args.output or Path(f"{slug(args.name)}.html")

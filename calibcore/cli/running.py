@@ -78,13 +78,13 @@ def _add_execution_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _run(args: argparse.Namespace) -> None:
-    from calibcore import api
+    from calibcore.api import running
 
     options = {
         name: getattr(args, name)
         for name in ("candidates", "lists", "order", "hand_out", "workers", "scheduler")
     }
-    summarise(api.run(args.name, grid_from(args), **options)._results, args.json)
+    summarise(running.run(args.name, grid_from(args), **options)._results, args.json)
 
 
 def _split(args: argparse.Namespace) -> None:
@@ -125,10 +125,10 @@ def _act(args: argparse.Namespace) -> None:
     from calibcore.storage.removing import remove_run
 
     if args.action == "resume":
-        from calibcore import api
         from calibcore.analysis.results import Results
+        from calibcore.api import running
 
-        folder = api.resume(find_folder(args.name), workers=args.workers, scheduler=args.scheduler)
+        folder = running.resume(find_folder(args.name), workers=args.workers, scheduler=args.scheduler)
         summarise(Results(folder), args.json)
     elif args.action == "rename":
         find_folder(args.name).rename(args.new_name)

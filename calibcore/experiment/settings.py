@@ -154,6 +154,16 @@ class GridSettings(Settings):
             "lists",
         ),
     ] = (*(str(tenth / 10) for tenth in range(11)), "VAR", "CGR")
+    smoothing: Annotated[
+        float,
+        Field(gt=0, lt=1),
+        Setting(
+            "Smoothing α",
+            "The share of the target that KL and χ² mix into the list's distribution while re-ranking. "
+            "Metrics always use 0.01, so that runs stay comparable.",
+            "lists",
+        ),
+    ] = 0.01
     metrics: Annotated[
         tuple[str, ...], Setting("More metrics", "To store beside the usual ones, such as novelty.", "answer")
     ] = ()

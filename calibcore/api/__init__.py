@@ -1,0 +1,1 @@
+"""The Python interface: the same verbs as the pages and the command line."""
