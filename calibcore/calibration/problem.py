@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcore.calibration.distributions import PositionWeights, position_weights
+from calibcore.calibration.divergences import SMOOTHING
 from calibcore.calibration.items import Items
 from calibcore.calibration.relevance import Relevance, relevance_of
 from calibcore.calibration.subprofiles import MOST_SUBPROFILES, subprofiles
@@ -48,6 +49,7 @@ class ListSettings:
     weigh_by_score: bool
     position_weights: PositionWeights
     holds_unclassed: bool  # a candidate without a class keeps its uncalibrated position
+    smoothing: float = SMOOTHING  # α of KL and χ² while re-ranking; metrics keep the default
 
     @property
     def weighs_raw_scores(self) -> bool:
