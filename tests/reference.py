@@ -16,9 +16,9 @@ def distribution(weighted, genres_of, genres, per_genre):
     return result
 
 
-def divergence(name, p, q):
+def divergence(name, p, q, alpha=ALPHA):
     pairs = list(zip(p, q, strict=True))
-    smooth = [(a, (1 - ALPHA) * b + ALPHA * a) for a, b in pairs]
+    smooth = [(a, (1 - alpha) * b + alpha * a) for a, b in pairs]
     if name == "KL":
         return sum(a * math.log2(a / b) for a, b in smooth if a > 0)
     if name == "HE":
@@ -68,7 +68,9 @@ class User:
         by_score,
         hold,
         discounted=False,
+        alpha=ALPHA,
     ):
+        self.alpha = alpha  # while re-ranking; metrics keep ALPHA
         self.genres_of, self.genres, self.bias = genres_of, genres, bias
         self.per_genre, self.by_score, self.discounted = per_genre, by_score, discounted
         self.held = {item for item, _ in candidates if hold and not genres_of[item]}
@@ -93,7 +95,7 @@ class User:
         weight = trade_off_weight(weight, self.p)
         free = [item for item in items if item not in self.held]
         linear = (1 - weight) * sum(self.score[item] for item in free) - weight * divergence(
-            name, self.p, self.q(items)
+            name, self.p, self.q(items), self.alpha
         )
         if tradeoff == "LIN":
             return linear

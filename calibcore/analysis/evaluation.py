@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from calibcore.calibration.divergences import Divergence, find_divergence
-from calibcore.calibration.problem import Problem, problem_of
+from calibcore.calibration.problem import Problem, as_measured, problem_of
 from calibcore.experiment.grid import Grid
 from calibcore.metrics.fused import measure
 from calibcore.metrics.interests import lost_interests
@@ -58,9 +58,7 @@ def select(
     rerankers = grid.rerankers | dict(own or {})
     selection = timed_rerank(problem, calibrations, divergences, rerankers, block.histories, block.lists)
     block.rules.keep_minimums(problem, is_pinned, selection.picks)
-    if is_pinned is not None:  # no re-ranker could move a pinned item, but its classes count in the list's
-        problem = problem._replace(is_held=problem.is_held & block.items.lacks_class[problem.item])
-    return problem, selection
+    return problem if is_pinned is None else as_measured(problem, block.items), selection
 
 
 def evaluate(

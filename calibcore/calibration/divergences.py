@@ -3,11 +3,11 @@
 import ctypes
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 from types import FunctionType
-from typing import Any
+from typing import Any, Self
 
 from numba.core.errors import NumbaError
 from numba.extending import register_jitable
@@ -24,12 +24,20 @@ def _as_it_is(total: float) -> float:
 
 @dataclass(frozen=True)
 class Divergence:
-    """F(p, q) = finish(Σ term(p(g), q(g))). Both are plain functions of numbers, which numba compiles."""
+    """F(p, q) = finish(Σ term(p(g), q(g))). Both are plain functions of numbers, which numba compiles.
+
+    With a `smoothing` α, the term is given q̃ = (1 − α)·q + α·p in place of q.
+    """
 
     name: str
     label: str
     term: Callable[[float, float], float]
     finish: Callable[[float], float] = _as_it_is
+    smoothing: float = 0.0
+
+    def with_smoothing(self, smoothing: float) -> Self:
+        """The same divergence at another α. One that is not smoothed stays as it is."""
+        return self if self.smoothing in (0, smoothing) else replace(self, smoothing=smoothing)
 
     @property
     def addresses(self) -> tuple[int, int]:
@@ -57,17 +65,18 @@ def _compile(divergence: Divergence) -> tuple[Any, Any]:
     # A plain function pickles by name, which keeps numba's cache key the same in every process.
     term = _jitable(divergence.term)
     finish = _jitable(divergence.finish)
+    smoothing = divergence.smoothing
 
     def terms(p: Any, q: Any, out: Any, n: int) -> None:
         for at in range(n):
-            out[at] = term(p[at], q[at])
+            out[at] = term(p[at], (1 - smoothing) * q[at] + smoothing * p[at] if smoothing else q[at])
 
     def finishes(total: Any, _: Any, out: Any, n: int) -> None:
         for at in range(n):
             out[at] = finish(total[at])
 
-    is_ours = divergence in BUILT_IN
-    name = divergence.name if is_ours else "custom"
+    is_ours = divergence.with_smoothing(SMOOTHING) in BUILT_IN
+    name = f"{divergence.name}_{smoothing!r}" if is_ours else "custom"
     try:
         return array_function(terms, f"terms_{name}", is_ours), array_function(
             finishes, f"end_{name}", is_ours
@@ -85,14 +94,9 @@ def _jitable(function: Callable[..., float]) -> Callable[..., float]:
     return function
 
 
-@_jitable
-def _smoothed(p: float, q: float) -> float:
-    return (1 - SMOOTHING) * q + SMOOTHING * p
-
-
-def _kullback_leibler(p: float, q: float) -> float:
+def _kullback_leibler(p: float, smoothed: float) -> float:
     """Σ p·log₂(p/q̃) over p > 0 (Steck, 2018)."""
-    return p * log2(p / _smoothed(p, q)) if p > 0 else 0.0
+    return p * log2(p / smoothed) if p > 0 else 0.0
 
 
 def _hellinger(p: float, q: float) -> float:
@@ -104,9 +108,8 @@ def _root_of_twice(total: float) -> float:
     return math.sqrt(2 * total) if total > 0 else 0.0
 
 
-def _chi_square(p: float, q: float) -> float:
+def _chi_square(p: float, smoothed: float) -> float:
     """Σ (p − q̃)²/q̃ over q̃ > 0 (da Silva and Durão, Eq. 7)."""
-    smoothed = _smoothed(p, q)
     return (p - smoothed) ** 2 / smoothed if smoothed > 0 else 0.0
 
 
@@ -127,9 +130,9 @@ def _weighted_total_variation(p: float, q: float) -> float:
 
 
 BUILT_IN = (
-    Divergence("KL", "KL", _kullback_leibler),
+    Divergence("KL", "KL", _kullback_leibler, smoothing=SMOOTHING),
     Divergence("HE", "Hellinger", _hellinger, _root_of_twice),
-    Divergence("CHI", "χ²", _chi_square),
+    Divergence("CHI", "χ²", _chi_square, smoothing=SMOOTHING),
     Divergence("JS", "Jensen-Shannon", _jensen_shannon),
     Divergence("TV", "Total variation", _total_variation),
     Divergence("WTV", "Weighted total variation", _weighted_total_variation),

@@ -36,6 +36,7 @@ class Problem(NamedTuple):
     attribute_weight: Array  # to which its shares add up
     position_weight: Array  # in q; its length is the list's
     per_class: bool  # divide by the weight of the items that have the class, not of all items
+    smoothing: float  # α of the divergence that a re-ranker is given
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,7 @@ def problem_of(
         *items.attribute_arrays,
         position_weights(settings.position_weights, settings.list_size),
         settings.per_class,
+        settings.smoothing,
     )
     return on_subprofiles(problem, profiles, items, len(items.class_names)) if is_personal else problem
 
@@ -115,6 +117,11 @@ def on_subprofiles(problem: Problem, profiles: Ragged, items: Items, most: int =
         attribute_weight=np.ones(1),
         per_class=False,
     )
+
+
+def as_measured(problem: Problem, items: Items) -> Problem:
+    """No re-ranker could move a pinned item, but its classes count in the list's."""
+    return problem._replace(is_held=problem.is_held & items.lacks_class[problem.item])
 
 
 def pooled(problem: Problem) -> Problem:

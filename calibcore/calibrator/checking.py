@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from calibcore.calibration.divergences import find_divergence
+from calibcore.calibration.problem import as_measured
 from calibcore.calibrator.batches import Batch, Part
 from calibcore.calibrator.choosing import Chooser, Posed
 from calibcore.calibrator.promise import Limit, Promise
@@ -153,9 +154,8 @@ def _measured(batch: Batch, chooser: Chooser, metrics: list[str], part: Part) ->
         n_seen = int(part.test.also_in(request.past).sum())
         counts = {"test_rows": len(part.test.index), "test_rows_in_history": n_seen}
 
-    # A pinned item's classes count in the list's, and each unknown item can be a hit of its own.
-    is_held = posed.problem.is_held & chooser.items.lacks_class[posed.problem.item]
-    problem = posed.problem._replace(item=posed.offered.index, is_held=is_held)
+    # Each unknown item can be a hit of its own.
+    problem = as_measured(posed.problem, chooser.items)._replace(item=posed.offered.index)
     divergence = find_divergence(settings.calibration.own_divergence if settings.own_mrmc else "KL")
     found = measure(problem, picks, hits, divergence, settings.average_precision, True, request.n_items)
     values = dict(zip(LIST_METRICS, np.moveaxis(found.per_user, 2, 0), strict=True))

@@ -137,6 +137,7 @@ def read_json(path: Path) -> tuple[CalibratorSettings, list[str], Items]:
             else not (file.has_personal_classes or reranker.needs_neighbours)
         )
         and reranker.takes_divergence == bool(settings.calibration.divergence)
+        and 0 < settings.list_settings.smoothing < 1
         and 1 <= settings.list_settings.list_size <= settings.list_settings.depth <= np.iinfo(np.int16).max
     ):
         raise InputError(f"{not_ours}: its parts contradict each other.")

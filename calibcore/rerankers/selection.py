@@ -113,10 +113,11 @@ def variants_of(
     histories: Histories | None = None,
 ) -> Variants:
     """What a re-ranker is told of `calibrations`, which share its `select`, parameters and divergence."""
+    divergence = divergences.get(calibrations[0].divergence)
     return Variants(
         [one.tradeoff for one in calibrations],
         lambdas_per_user([one.weight for one in calibrations], problem.target),
-        divergences.get(calibrations[0].divergence),
+        divergence and divergence.with_smoothing(problem.smoothing),
         rerankers[calibrations[0].tradeoff].parameters,
         histories,
         np.zeros(len(calibrations), np.int64),

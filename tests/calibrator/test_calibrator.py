@@ -167,6 +167,7 @@ def test_ids_that_look_like_formulas_survive_the_way_through_csv_files(tmp_path,
     [
         (lambda text: text[:200], "damaged"),
         (lambda text: text.replace('"format":2', '"format":3'), "newer"),
+        (lambda text: text.replace('"smoothing":0.01', '"smoothing":0'), "contradict"),
         (lambda text: text.replace('"classes":[[', '"classes":[[99,'), "contradict"),
     ],
 )

@@ -90,6 +90,7 @@ def test_the_run_the_users_view_and_the_calibrator_give_one_list(seed, tmp_path)
     settings = drawn(SETTINGS, random) | {"method": drawn(METHOD, random) if seed % 4 else {}}
     settings |= drawn(TARGETS, random) if seed % 2 else {}
     settings |= rules(settings, random) if seed % 5 < 2 else {}
+    settings |= {"smoothing": 0.3, "divergences": "KL" if seed % 2 else "CHI"} if seed % 5 == 2 else {}
     settings["tradeoffs"] = ["LIN", "LOG", OTHERS[seed % len(OTHERS)]]
     run = calibcore.run(
         "one", dataset="log", candidates=tmp_path / "mine.csv", recommenders="als", **settings

@@ -117,6 +117,7 @@ def drawn(seed, *, n_users=3, depth=13, n_genres=None, most_genres=3, **changes)
             by_score=settings.weigh_by_score,
             hold=settings.holds_unclassed,
             discounted=settings.position_weights != "uniform",
+            alpha=settings.smoothing,
         )
         for history, offered in zip(histories, offers, strict=True)
     ]

@@ -96,5 +96,5 @@ def prefix_value(user, listed, divergence, weight):
     weight = reference.trade_off_weight(weight, user.p)
     relevance = sum(2 / (k + 1) * user.score[item] for k, item in enumerate(listed, start=1))
     prefixes = [listed[:k] for k in range(1, len(listed) + 1)]
-    mean = sum(reference.divergence(divergence, user.p, user.q(prefix)) for prefix in prefixes) / len(listed)
-    return (1 - weight) * relevance - weight * mean
+    total = sum(reference.divergence(divergence, user.p, user.q(prefix), user.alpha) for prefix in prefixes)
+    return (1 - weight) * relevance - weight * total / len(listed)
