@@ -1,16 +1,14 @@
 """Time, memory and disk of a plan, before it runs."""
 
-import os
 import shutil
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import psutil
 
 from calibcore import workspace
 from calibcore.errors import InputError
 from calibcore.experiment.entries import Recommender
+from calibcore.planning.machine import usable_memory
 from calibcore.planning.plan import Plan, parameters, search_space
 from calibcore.recommenders import costs
 from calibcore.recommenders.registry import ALGORITHMS
@@ -32,7 +30,6 @@ _STORED_BYTES = 10  # of a row, a candidate, a list's metrics or a replicate, on
 _USUAL_PICKS = 10 * 100  # the list size times the depth, for which a re-ranker gives its time
 _PATIENCE = 600  # seconds, beyond which a sample is offered
 _MOST_OVERESTIMATE = 2  # a run that then runs out stops with its parts kept, and can be resumed
-_CONTAINER_LIMITS = (Path("/sys/fs/cgroup/memory.max"), Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"))
 
 
 @dataclass(frozen=True)
@@ -58,13 +55,13 @@ class Estimate:
                 f"Most of that is re-ranking: a sample of {self.quick_sample:,} users (--sample) would cut "
                 f"it to about {duration(_PATIENCE / 2)}."
             )
-        if self.memory > _usable_memory():
-            sentences.append(f"This machine has {size(_usable_memory())}, so fewer workers may be needed.")
+        if self.memory > usable_memory():
+            sentences.append(f"This machine has {size(usable_memory())}, so fewer workers may be needed.")
         return " ".join(sentences)
 
     def check_fits(self, is_local: bool = True) -> None:
         """Refuse what would not fit even if the estimate were as far too high as it can be."""
-        memory = _usable_memory()
+        memory = usable_memory()
         disk = shutil.disk_usage(workspace.folder("runs")).free
         if is_local and self.memory / _MOST_OVERESTIMATE > memory:
             raise InputError(
@@ -79,18 +76,12 @@ class Estimate:
             )
 
 
-def _usable_memory() -> int:
-    """In a container, psutil still reports the host's."""
-    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if os.access(path, os.R_OK)]
-    return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit != "max")])
-
-
 def size(n_bytes: float) -> str:
     """A number of bytes for readers, in MB or GB."""
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{max(1, n_bytes / 1e6):.0f} MB"
 
 
-def estimate(plan: Plan, workers: int) -> Estimate:
+def estimate(plan: Plan, workers: int, earlier: EarlierRuns | None = None) -> Estimate:
     """What the plan will take on so many `workers`, without the fits that earlier runs hold."""
     grid = plan.grid
     n_rows = len(plan.filtered.rows)
@@ -115,7 +106,7 @@ def estimate(plan: Plan, workers: int) -> Estimate:
         reranking=reranking,
         finishing=finishing,
     )
-    earlier = EarlierRuns()
+    earlier = earlier or EarlierRuns()
     to_fit = [
         one.name
         for keys in plan.keys.candidates_keys

@@ -57,6 +57,7 @@ class Algorithm:
         parameters: By name.
         predicts_ratings: If so, its scores are rounded and checked as estimates of ratings.
         cost: Called as `cost(shape, **parameters)`, for the estimate before a run.
+        needs_process: Whether its fit holds the GIL or seeds a global generator, so that no thread will do.
     """
 
     label: str
@@ -64,6 +65,7 @@ class Algorithm:
     parameters: Mapping[str, Parameter] = field(default_factory=dict)
     predicts_ratings: bool = False
     cost: Callable[..., Cost] = only_scoring
+    needs_process: bool = False
 
     @property
     def defaults(self) -> dict[str, Value]:

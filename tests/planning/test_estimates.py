@@ -7,11 +7,14 @@ from calibcore.engine.launch import assess
 from calibcore.experiment.grid import Grid
 from calibcore.planning.plan import make_plan
 from tests import made_up
+from tests.planning.test_machine import put_in_groups
 
 
 def test_a_containers_memory_limit_counts(films, tmp_path, monkeypatch):
-    limit, plan = tmp_path / "memory.max", make_plan(calibcore.Grid.of(made_up.GRID))
-    monkeypatch.setattr("calibcore.planning.estimates._CONTAINER_LIMITS", [limit])
+    plan = make_plan(calibcore.Grid.of(made_up.GRID))
+    limit = (
+        put_in_groups(monkeypatch, tmp_path, "0::/job/step", [("/", "cgroup2", "rw")], {}) / "0/memory.max"
+    )
     limit.write_text("max\n")
     assert 5e8 < assess(plan, workers=1).memory < 1e9
     assert "This machine has" not in str(assess(plan, workers=1))
