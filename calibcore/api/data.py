@@ -45,7 +45,7 @@ def add_dataset(
 def split(
     folder: Path | str, grid: Grid | Path | str | None = None, *, name: str | None = None, **settings: Any
 ) -> list[Path]:
-    """Write each split's train, test and exclude files for your own model, and return their paths.
+    """Write each split's train, test, exclude and any validation file for your own model; return the paths.
 
     Args:
         folder: Where to write them.

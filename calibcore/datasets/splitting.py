@@ -1,4 +1,4 @@
-"""Holding out test rows: at random, by each user's time, at one date, or as the user's own file says."""
+"""Dividing a filtered dataset into training, validation and test rows."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,12 +7,19 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from calibcore.datasets.filtering import below_cut, kept_rows
-from calibcore.datasets.model import Dataset, Filters, Rows
+from calibcore.datasets.holding_out import (
+    in_fold,
+    last_of_each_user,
+    newest_item_of_each_user,
+    shuffled_within,
+    start_of_latest,
+)
+from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Rows
 from calibcore.datasets.unclassed import without_unclassed
 from calibcore.errors import InputError
 from calibcore.ragged import Array, Ragged
 
-SplitBy = Literal["random", "time", "date"]
+SplitBy = Literal["random", "time", "date", "leave-one-out", "k-fold"]
 
 
 class Barring(NamedTuple):
@@ -20,6 +27,7 @@ class Barring(NamedTuple):
 
     seen: bool
     disliked: bool
+    set_aside: bool = False  # a validation set is neither trained nor measured on
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,17 @@ class Holdout:
     min_hit: float
     barring: Barring
     log_counts: bool
+    folds: int = 0
+    validation_share: float = 0.0  # of the rows that the test rows leave
+    on_validation: bool = False  # the validation rows take the place of the test rows
+
+
+class _Parts(NamedTuple):
+    train: Rows
+    held_out: Rows
+    disliked: Rows
+    earlier: Rows  # the kept rows or events behind `train`, which can be divided again
+    earlier_disliked: Rows
 
 
 class Dropped(NamedTuple):
@@ -51,7 +70,7 @@ class Split:
     train: Ragged
     train_time: Array | None  # one for each entry of `train`
     test: Ragged  # every entry is a hit when it is recommended
-    disliked: Ragged  # rated below the cut, and known at training time
+    disliked: Ragged  # rated below the cut by then; under `Barring.set_aside`, all else that is barred
     n_items: int
     dropped: Dropped = Dropped()  # noqa: RUF009
 
@@ -61,9 +80,10 @@ class Split:
 
     def barred(self, barring: Barring) -> Ragged:
         """The items that each user may never be recommended."""
+        bars_others = barring.disliked or barring.set_aside
         if not barring.seen:
-            return self.disliked.where(np.full(len(self.disliked.index), barring.disliked))
-        if not barring.disliked or not len(self.disliked.index):
+            return self.disliked.where(np.full(len(self.disliked.index), bars_others))
+        if not bars_others or not len(self.disliked.index):
             return self.train
         train, disliked = (
             table.with_values(np.ones(len(table.index))).matrix(self.n_items)
@@ -85,12 +105,19 @@ class Filtered:
 
     def split(self, number: int, holdout: Holdout) -> Split:
         """The split with this `number`. Held-out rows that could be no hit are dropped and counted."""
-        train, test, disliked = self._parts(number, holdout)
+        parts = self._test_parts(number, holdout)
+        train = parts.train
+        if holdout.validation_share:
+            validated = self._validation_parts(parts, number, holdout)
+            train = validated.train
+            parts = validated if holdout.on_validation else parts
+        test = parts.held_out
+        disliked = _set_aside(parts, train, holdout.barring) if holdout.barring.set_aside else parts.disliked
         is_liked = is_hit(test.rating, holdout.min_hit) & ~below_cut(test, self.filters)
         is_barred = np.zeros(len(test), dtype=bool)
         if self._may_repeat(holdout):
-            is_barred |= test.also_in(train) & holdout.barring.seen
-            is_barred |= test.also_in(disliked) & holdout.barring.disliked
+            is_barred |= test.also_in(parts.train) & holdout.barring.seen
+            is_barred |= test.also_in(parts.disliked) & holdout.barring.disliked
         dropped = Dropped(int(np.count_nonzero(~is_liked)), int(np.count_nonzero(is_liked & is_barred)))
         test = test.where(is_liked & ~is_barred)
         if holdout.log_counts and self.dataset.adds_up:
@@ -99,7 +126,7 @@ class Filtered:
         n_users = len(self.dataset.user_ids)
         return Split(
             number,
-            self.users,
+            self.users_of(holdout),
             train.by_user(n_users),
             train.time,
             test.by_user(n_users),
@@ -108,9 +135,13 @@ class Filtered:
             dropped,
         )
 
+    def users_of(self, holdout: Holdout) -> Array:
+        """A run on validation rows knows nothing of those who are only in the dataset's own test set."""
+        return np.unique(self.rows.user) if holdout.on_validation and self.dataset.test else self.users
+
     def may_drop_test_rows(self, holdout: Holdout) -> bool:
         """False if every held-out row is sure to be a hit, whichever rows are held out."""
-        test = self.dataset.test or self.rows
+        test = self.rows if holdout.on_validation else self.dataset.test or self.rows
         is_liked = is_hit(test.rating, holdout.min_hit) & ~below_cut(test, self.filters)
         return not is_liked.all() or self._may_repeat(holdout)
 
@@ -129,14 +160,17 @@ class Filtered:
 
     def cut_off(self, holdout: Holdout) -> float:
         """The first moment of the test period under a split by date."""
-        if holdout.date is not None:
-            return holdout.date
-        times = self.times
-        first_held_out = len(times) - int(_test_sizes(np.array(len(times)), holdout.share))
-        return float(np.partition(times, first_held_out)[first_held_out])
+        return start_of_latest(self.times, holdout.share) if holdout.date is None else holdout.date
 
     def _may_repeat(self, holdout: Holdout) -> bool:
-        return self.repeated_share > 0 or (holdout.by in ("time", "date") and self.dataset.events is not None)
+        if self._is_by_time(holdout) and self.dataset.events is not None:
+            return True
+        return not holdout.on_validation and self.repeated_share > 0
+
+    def _is_by_time(self, holdout: Holdout) -> bool:
+        return holdout.by in ("time", "date") or (
+            holdout.by == "leave-one-out" and self.dataset.info.has_times
+        )
 
     @cached_property
     def _events(self) -> tuple[Rows, Rows]:
@@ -145,34 +179,60 @@ class Filtered:
             return self.rows, self.disliked
         return events.where(events.also_in(self.rows)), events.where(events.also_in(self.disliked))
 
-    def _parts(self, number: int, holdout: Holdout) -> tuple[Rows, Rows, Rows]:
-        """Training, held-out and disliked rows."""
+    def _test_parts(self, number: int, holdout: Holdout) -> _Parts:
+        log = self._events if self._is_by_time(holdout) else (self.rows, self.disliked)
         if self.dataset.test is not None:
-            return self.rows, self.dataset.test, self.disliked
+            return _Parts(self.rows, self.dataset.test, self.disliked, *log)
         if holdout.by == "nothing":
-            return self.rows, self.rows.where(np.zeros(len(self.rows), dtype=bool)), self.disliked
-        if holdout.by != "random":
-            return self._parts_by_time(holdout)
-        order = shuffled_within(self.rows.user, np.random.default_rng([holdout.seed, number]))
-        held_out = _last_of_each_user(self.rows.user, order, holdout.share)
-        return self.rows.where(~held_out), self.rows.where(held_out), self.disliked
+            return _divided(self.rows, self.disliked, np.zeros(len(self.rows), dtype=bool))
+        if holdout.by == "k-fold":
+            dealing = np.random.default_rng([holdout.seed, 0])  # the same for every fold
+            return _divided(*log, in_fold(self.rows.user, dealing, number - 1, holdout.folds))
+        return self._parts(*log, holdout, np.random.default_rng([holdout.seed, number]), spared=0)
 
-    def _parts_by_time(self, holdout: Holdout) -> tuple[Rows, Rows, Rows]:
-        """Events are split before duplicates are merged, so training knows only what had happened by then."""
-        kept, disliked = self._events
+    def _validation_parts(self, tested: _Parts, number: int, holdout: Holdout) -> _Parts:
+        """What the test rows leave is divided in the same way, but nobody gives up their only row."""
+        again = replace(holdout, share=holdout.validation_share, date=None)
+        random = np.random.default_rng([holdout.seed, number, 1])
+        return self._parts(tested.earlier, tested.earlier_disliked, again, random, spared=1)
+
+    def _parts(
+        self, kept: Rows, disliked: Rows, holdout: Holdout, random: np.random.Generator, spared: int
+    ) -> _Parts:
+        share = 0 if holdout.by == "leave-one-out" else holdout.share
+        if not self._is_by_time(holdout) or not len(kept):
+            order = shuffled_within(kept.user, random)
+            return _divided(kept, disliked, last_of_each_user(kept.user, order, share, spared))
         assert kept.time is not None
         cut_offs = np.full(len(self.dataset.user_ids), np.inf)
         if holdout.by == "date":
-            cut_offs[:] = self.cut_off(holdout)
-            held_out = kept.time >= cut_offs[kept.user]
+            cut_offs[:] = start_of_latest(kept.time, share) if holdout.date is None else holdout.date
+            is_held_out = kept.time >= cut_offs[kept.user]
         else:
-            held_out = _last_of_each_user(kept.user, np.lexsort((kept.time, kept.user)), holdout.share)
-            np.minimum.at(cut_offs, kept.user[held_out], kept.time[held_out])
-        known = _joined(kept.where(~held_out), disliked.where(disliked.time < cut_offs[disliked.user]))
-        known = known.merged(self.dataset.adds_up)
-        test = kept.where(held_out).merged(self.dataset.adds_up)
+            if holdout.by == "time":
+                is_held_out = last_of_each_user(kept.user, np.lexsort((kept.time, kept.user)), share, spared)
+            else:
+                is_held_out = newest_item_of_each_user(kept, random, spared)
+            np.minimum.at(cut_offs, kept.user[is_held_out], kept.time[is_held_out])
+
+        # Events are split before duplicates are merged, so training knows only what had happened by then.
+        earlier = kept.where(~is_held_out & (kept.time <= cut_offs[kept.user]))
+        disliked = disliked.where(disliked.time < cut_offs[disliked.user])
+        known = _joined(earlier, disliked).merged(self.dataset.adds_up)
+        held_out = kept.where(is_held_out).merged(self.dataset.adds_up)
         is_disliked = below_cut(known, self.filters)
-        return known.where(~is_disliked), test, known.where(is_disliked)
+        return _Parts(known.where(~is_disliked), held_out, known.where(is_disliked), earlier, disliked)
+
+
+def _divided(kept: Rows, disliked: Rows, is_held_out: Array) -> _Parts:
+    train = kept.where(~is_held_out)
+    return _Parts(train, kept.where(is_held_out), disliked, train, disliked)
+
+
+def _set_aside(tested: _Parts, train: Rows, barring: Barring) -> Rows:
+    """What is barred beside `train`, so that a validation set changes nothing in what may be recommended."""
+    validation = tested.train.where(~tested.train.also_in(train) & barring.seen)
+    return _joined(validation, tested.disliked.where(np.full(len(tested.disliked), barring.disliked)))
 
 
 def apply_filters(dataset: Dataset, filters: Filters, drop_unclassed: bool = False) -> Filtered:
@@ -193,6 +253,12 @@ def apply_filters(dataset: Dataset, filters: Filters, drop_unclassed: bool = Fal
     return Filtered(dataset, filters, np.flatnonzero(is_kept_user), rows, disliked)
 
 
+def may_split_often(split_by: str, info: DatasetInfo) -> bool:
+    """Whether chance picks the test rows, so that there can be several splits."""
+    is_by_chance = split_by in ("random", "k-fold") or (split_by == "leave-one-out" and not info.has_times)
+    return is_by_chance and not info.has_test
+
+
 def is_hit(ratings: Array, min_hit: float) -> Array:
     """Mark the held-out ratings that say that the user liked the item."""
     return (ratings > 0) & (ratings >= min_hit)
@@ -203,22 +269,10 @@ def _logged(rows: Rows) -> Rows:
 
 
 def _joined(first: Rows, second: Rows) -> Rows:
-    """Of rows with times that have no user and item in common."""
+    """Of rows that have no user and item in common."""
     places = np.searchsorted(first.pairs, second.pairs)
-    return Rows(*(np.insert(column, places, getattr(second, name)) for name, column in vars(first).items()))
-
-
-def shuffled_within(users: Array, random: np.random.Generator) -> Array:
-    """An order of the rows that keeps each user's together, and shuffles them."""
-    return np.argsort(users.astype(np.int64) << 32 | random.permutation(len(users)))
-
-
-def _test_sizes(sizes: Array, share: float) -> Array:
-    return np.maximum(1, np.floor(share * sizes + 1e-9))  # 0.29 × 100 is 28.999… in floating point
-
-
-def _last_of_each_user(users: Array, order: Array, share: float) -> Array:
-    sizes = np.bincount(users)
-    held_out = np.empty(len(users), dtype=bool)
-    held_out[order] = np.arange(len(users)) >= (np.cumsum(sizes) - _test_sizes(sizes, share))[users]
-    return held_out
+    columns = {
+        name: None if column is None else np.insert(column, places, getattr(second, name))
+        for name, column in vars(first).items()
+    }
+    return replace(first, **columns)  # type: ignore[arg-type]

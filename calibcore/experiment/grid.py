@@ -80,6 +80,8 @@ class Grid(SpelledSettings):
         self._check_attributes()
         if self.split_date and self.split_by != "date":
             raise ValueError(f"split_date is for a split by date, and this one is by {self.split_by}")
+        if self.split_by == "k-fold" and self.splits == 1:
+            raise ValueError("splits must be at least 2 under k-fold, as one fold would hold out every row")
         if repeated := [name for name in self.names if self.names.count(name) > 1]:
             raise ValueError(f"two recommenders are called {repeated[0]}; give one another name")
         return self
@@ -217,7 +219,12 @@ class Grid(SpelledSettings):
         """Where users come back to items, one that they played only once or twice is no dislike."""
         bars_seen = self.repeats != "allow"
         bars_disliked = self.method.never_recommend == "seen-or-disliked"
-        return Barring(bars_seen, bars_disliked and (bars_seen or feedback == "ratings"))
+        sets_aside = self.validation_share > 0 and not self.is_on_validation
+        return Barring(bars_seen, bars_disliked and (bars_seen or feedback == "ratings"), sets_aside)
+
+    @property
+    def is_on_validation(self) -> bool:
+        return self.measured_on == "validation"
 
     def holdout(self, feedback: Feedback) -> Holdout:
         """How test rows are held out of a dataset with this kind of `feedback`."""
@@ -229,6 +236,9 @@ class Grid(SpelledSettings):
             min_hit=self.min_hit or 0,
             barring=self.barring(feedback),
             log_counts=self.method.play_counts == "log",
+            folds=len(self.split_numbers),
+            validation_share=self.validation_share,
+            on_validation=self.is_on_validation,
         )
 
     @property
@@ -240,7 +250,9 @@ class Grid(SpelledSettings):
         """Its size in words."""
         if self.is_audit:
             return f"an audit of lists of {self.list_size}"
-        splits = f"{self.splits} splits" if self.splits != 1 else "1 split"
+        splits = f"{self.splits} {'fold' if self.split_by == 'k-fold' else 'split'}{'s' * (self.splits != 1)}"
+        if self.is_on_validation:
+            splits = f"the validation rows of {splits}"
         return f"{self.n_configurations:,} configuration{'s' * (self.n_configurations != 1)} on {splits}"
 
     def reranker(self, name: str) -> Reranker:
@@ -405,6 +417,7 @@ class Grid(SpelledSettings):
             weigh_by_score=self.method.list_weights == "score",
             position_weights=self.position_weights,
             holds_unclassed=self.method.unclassed == "hold",
+            smoothing=self.smoothing,
         )
 
 

@@ -4,7 +4,7 @@ The form's fields, the command's options, the keys by which work is reused, and 
 all follow from this file. It imports nothing heavy, so that `--help` answers at once.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
@@ -23,13 +23,17 @@ class Setting(NamedTuple):
         help: A sentence or two on what it does.
         affects: The earliest thing that changes with it. `split` decides which rows a model trains on, and
             `hits` which held-out rows count. Runs that differ in `metrics` cannot be compared.
-        only_if: Another setting and its value, without which this one has no effect.
+        only_if: Another setting, and then the values of it under which this one has an effect.
     """
 
     label: str
     help: str
     affects: Affects
-    only_if: tuple[str, str] | None = None
+    only_if: tuple[str, ...] | None = None
+
+    def is_idle(self, values: Mapping[str, Any]) -> bool:
+        """Whether it has no effect beside these `values` of the other settings."""
+        return self.only_if is not None and values[self.only_if[0]] not in self.only_if[1:]
 
 
 class Settings(BaseModel):
@@ -50,8 +54,7 @@ class Settings(BaseModel):
     def in_effect(self, *affects: Affects) -> Iterator[tuple[str, Any]]:
         """The names and values of the `declared` settings. One that has no effect here has the value None."""
         for name, setting in self.declared(*affects).items():
-            is_idle = setting.only_if is not None and getattr(self, setting.only_if[0]) != setting.only_if[1]
-            yield name, None if is_idle else getattr(self, name)
+            yield name, None if setting.is_idle(vars(self)) else getattr(self, name)
 
 
 class Method(Settings):
@@ -208,11 +211,13 @@ class GridSettings(Settings):
     ] = None
     hand_out: str | None = None
     split_by: Annotated[
-        Literal["random", "time", "date"],
+        Literal["random", "time", "date", "leave-one-out", "k-fold"],
         Setting(
             "Split",
             "random: a share of each user's rows, several times. date: all rows from one moment on, as in "
-            "production. time: each user's own latest rows, so training sees other users' future.",
+            "production. time: each user's own latest rows, so training sees other users' future. "
+            "leave-one-out: each user's latest item, or a random one where the data has no times. k-fold: "
+            "every row once, with a split for each fold.",
             "split",
         ),
     ] = "random"
@@ -228,15 +233,41 @@ class GridSettings(Settings):
     splits: Annotated[
         int | None,
         Field(ge=1, le=50),
-        Setting("Number of splits", "By default 3.", "hits", only_if=("split_by", "random")),
+        Setting(
+            "Number of splits",
+            "By default 3, or 5 folds.",
+            "hits",
+            only_if=("split_by", "random", "k-fold", "leave-one-out"),
+        ),
     ] = None
     test_share: Annotated[
         float,
         Field(gt=0, lt=1),
         Setting(
-            "Test share", "The share of each user's rows that is held out; by date, of all rows.", "split"
+            "Test share",
+            "The share of each user's rows that is held out; by date, of all rows.",
+            "split",
+            only_if=("split_by", "random", "time", "date"),
         ),
     ] = 0.3
+    validation_share: Annotated[
+        float,
+        Field(ge=0, lt=1),
+        Setting(
+            "Validation share",
+            "The share of the training rows that no model trains on, taken as the test rows are. Under "
+            "leave-one-out, any share above 0 is one item. The test rows stay the same.",
+            "split",
+        ),
+    ] = 0.0
+    measured_on: Annotated[
+        Literal["test", "validation"],
+        Setting(
+            "Measure on",
+            "On validation rows, to choose λ or a model without a look at the test rows.",
+            "hits",
+        ),
+    ] = "test"
     seed: Annotated[
         int, Field(ge=0, lt=2**32), Setting("Seed", "Of the splits, the fits and the bootstrap.", "split")
     ] = 0

@@ -18,7 +18,7 @@ from pydantic import BaseModel, ValidationError
 from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters
-from calibcore.datasets.splitting import Filtered
+from calibcore.datasets.splitting import Filtered, may_split_often
 from calibcore.datasets.unclassed import without_unclassed
 from calibcore.errors import InputError
 from calibcore.experiment.fingerprints import digest
@@ -62,6 +62,7 @@ class HandOut(BaseModel, frozen=True):
     def of(cls, grid: Grid, dataset: Dataset, name: str | None) -> Self:
         """`grid` has its defaults filled in."""
         how = f"seed {grid.seed}" if grid.split_by == "random" else f"by {grid.split_by}"
+        how += " validation" if grid.validation_share else ""
         return cls(
             name=workspace.checked_name(name or workspace.slug(f"{grid.dataset[:25]} {how}")),
             created=time.time(),
@@ -73,7 +74,9 @@ class HandOut(BaseModel, frozen=True):
 
     @property
     def binding(self) -> dict[str, Any]:
-        return {name: self.settings.get(name) for name in _BINDING}
+        """The settings that decide which rows a model trains on. Under k-fold, the number of folds does."""
+        folds = {"splits": self.settings["splits"]} if self.settings.get("split_by") == "k-fold" else {}
+        return {name: self.settings.get(name, Grid.model_fields[name].default) for name in _BINDING} | folds
 
     @property
     def key(self) -> str:
@@ -81,7 +84,12 @@ class HandOut(BaseModel, frozen=True):
         return digest(self.fingerprint, self.binding)
 
     def __str__(self) -> str:
-        settings = ", ".join(f"{name} {value}" for name, value in self.binding.items() if value is not None)
+        shown = {name: value for name, value in self.binding.items() if value is not None}
+        if not shown["validation_share"]:
+            del shown["validation_share"]
+        if Grid.declared()["test_share"].is_idle(shown):
+            del shown["test_share"]
+        settings = ", ".join(f"{name} {value}" for name, value in shown.items())
         return f"{self.name} ({settings})"
 
     def is_of(self, info: DatasetInfo) -> bool:
@@ -165,6 +173,11 @@ def hand_out_name(given: Path | str) -> str:
     return str(given) if is_name or not Path(given).exists() else add_hand_out(Path(given)).name
 
 
+def needs_hand_out(grid: Grid, info: DatasetInfo) -> bool:
+    """Whether calibcore picks rows that a model must not train on."""
+    return not grid.is_audit and (not info.has_test or grid.validation_share > 0 or grid.is_on_validation)
+
+
 def applied(
     grid: Grid, offers: Mapping[str, pd.DataFrame], load: Callable[[str, Filters, bool], Filtered]
 ) -> Grid:
@@ -175,7 +188,7 @@ def applied(
             grid = grid.changed(dataset=hand_out.dataset)
         if not hand_out.is_of(library.info(grid.dataset)):
             raise InputError(f"The hand-out {hand_out.name} holds splits of other data than {grid.dataset}.")
-    elif offers and not (grid.is_audit or library.info(grid.dataset).has_test):
+    elif offers and needs_hand_out(grid, library.info(grid.dataset)):
         hand_out = _only_possible(grid, offers)
     else:
         return grid
@@ -188,8 +201,9 @@ def applied(
                 "those splits and train on them."
             )
     defaults = {name: hand_out.settings.get(name) for name in _DEFAULTS if getattr(grid, name) is None}
-    grid = grid.changed(hand_out=hand_out.name, **hand_out.binding, **defaults)
-    if (grid.splits or 0) > hand_out.settings["splits"] and grid.split_by == "random":
+    grid = grid.changed(hand_out=hand_out.name, **defaults | hand_out.binding)
+    is_one_of_many = may_split_often(grid.split_by, library.info(grid.dataset))
+    if (grid.splits or 0) > hand_out.settings["splits"] and is_one_of_many:
         raise InputError(
             f"The hand-out {hand_out.name} has {hand_out.settings['splits']} splits. Run no more."
         )

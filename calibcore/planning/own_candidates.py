@@ -11,7 +11,7 @@ from calibcore.datasets.importer.cleaning import positions_in
 from calibcore.datasets.importer.matching import NEARLY_ALL, examples, is_among, share_of_rows
 from calibcore.datasets.splitting import Split
 from calibcore.errors import InputError
-from calibcore.planning.hand_outs import hand_outs_of, no_split_column
+from calibcore.planning.hand_outs import hand_outs_of, needs_hand_out, no_split_column
 from calibcore.planning.plan import Plan, load_filtered
 from calibcore.ragged import Ragged
 from calibcore.recommenders.candidates import weightless_share
@@ -19,6 +19,7 @@ from calibcore.recommenders.offered import arrange, grouped
 
 _USERS_CHECKED = 2000
 _TELLING_OVERLAP = 30
+_TELLING_CHANCE_HITS = 20
 
 
 class Numbered(NamedTuple):
@@ -48,7 +49,7 @@ def of_split(offer: pd.DataFrame, number: int) -> pd.DataFrame:
 
 def check_offers(plan: Plan) -> None:
     """Refuse candidates that cannot be measured, or whose model may have seen this run's test rows."""
-    may_leak = not (plan.dataset.info.has_test or plan.grid.is_audit)
+    may_leak = needs_hand_out(plan.grid, plan.dataset.info)
     for name, offer in plan.offers.items():
         if "split" not in offer and may_leak:
             raise no_split_column(name)
@@ -63,7 +64,10 @@ def check_offers(plan: Plan) -> None:
             some = rows[rows["user"].isin(rows["user"].unique()[:_USERS_CHECKED])]
             _check_scores(plan, name, some)
             if may_leak:
-                _check_made_for(plan, number, name, some)
+                split = plan.split(number)
+                _check_made_for(plan, split, name, some)
+                if plan.grid.is_on_validation:
+                    _check_may_hit(plan, split, name, some)
 
 
 def _check_known(plan: Plan, name: str, role: str, known: pd.Index) -> None:
@@ -91,9 +95,21 @@ def _check_scores(plan: Plan, name: str, offer: pd.DataFrame) -> None:
         )
 
 
-def _check_made_for(plan: Plan, number: int, name: str, offer: pd.DataFrame) -> None:
+def _check_may_hit(plan: Plan, split: Split, name: str, offer: pd.DataFrame) -> None:
+    """Candidates without a single validation item, where blind chance would find many, have left them out."""
+    offered = numbered(offer, plan).offered
+    by_chance = offered.lengths @ split.test.lengths / split.n_items
+    if by_chance >= _TELLING_CHANCE_HITS and not offered.also_in(split.test).any():
+        raise InputError(
+            f"{name} has no validation item among its candidates for split {split.number}, so its model was "
+            "trained on them, or they were left out. Train on the train file alone, and leave out only the "
+            "pairs in the exclude file."
+        )
+
+
+def _check_made_for(plan: Plan, split: Split, name: str, offer: pd.DataFrame) -> None:
     """Candidates that hold this split's training items, and none of another's, were made for that other."""
-    if numbered(offer, plan).offered.also_in(plan.split(number).train).sum() < _TELLING_OVERLAP:
+    if numbered(offer, plan).offered.also_in(split.train).sum() < _TELLING_OVERLAP:
         return
     for hand_out in hand_outs_of(library.info(plan.grid.dataset)):
         grid = hand_out.grid(plan.grid.dataset)
@@ -102,8 +118,8 @@ def _check_made_for(plan: Plan, number: int, name: str, offer: pd.DataFrame) -> 
         for its_number in () if n_strangers else grid.split_numbers:
             if not offered.also_in(other.split(its_number).train).any():
                 raise InputError(
-                    f"{name}'s candidates for split {number} were made for split {its_number} of the "
-                    f"hand-out {hand_out}, so its model has seen this run's test rows. Run with that "
+                    f"{name}'s candidates for split {split.number} were made for split {its_number} of the "
+                    f"hand-out {hand_out}, so its model may have seen this run's test rows. Run with that "
                     "hand-out and its split numbers."
                 )
 

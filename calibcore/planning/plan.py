@@ -17,7 +17,7 @@ from calibcore.datasets.defaults import usual_cut
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.importer.targets import numbered_targets, read_targets
 from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
-from calibcore.datasets.splitting import Filtered, Holdout, Split, apply_filters
+from calibcore.datasets.splitting import Filtered, Holdout, Split, apply_filters, may_split_often
 from calibcore.errors import InputError
 from calibcore.experiment.attributes import column_of
 from calibcore.experiment.entries import FROM_PYTHON, Recommender
@@ -36,6 +36,7 @@ from calibcore.rerankers.own import requested
 from calibcore.storage.manifest import Keys
 
 DEFAULT_SPLITS = 3
+DEFAULT_FOLDS = 5
 TELLING_REPEATS = 0.05  # of a test set; from here on it matters whether repeats are allowed
 # Raise when a change alters splits or candidates, so that earlier runs' are not reused.
 _GENERATION = 1
@@ -43,7 +44,7 @@ _GENERATION = 1
 # setting that affects splits or candidates enters as it is.
 _KEYED_BY_EFFECT = {
     *("min_rating", "min_user", "min_item", "split_by", "split_date", "splits", "test_share", "seed"),
-    *("min_hit", "repeats", "never_recommend", "play_counts"),
+    *("validation_share", "min_hit", "repeats", "never_recommend", "play_counts"),
     *("recommenders", "tuning", "nmf_init_high", "scores", "depth", "sample", "ties"),
 }
 
@@ -62,13 +63,30 @@ class Plan:
     def dataset(self) -> Dataset:
         return self.filtered.dataset
 
-    @property
+    @cached_property
     def users(self) -> Array:
-        return self.filtered.users
+        return self.filtered.users_of(self.holdout)
 
     @property
     def holdout(self) -> Holdout:
         return self.grid.holdout(self.dataset.info.feedback)
+
+    @property
+    def cut_off(self) -> float | None:
+        """The first moment of the test period, if the rows are split by date."""
+        is_by_date = self.grid.split_by == "date" and not self.dataset.info.has_test
+        return self.filtered.cut_off(self.holdout) if is_by_date else None
+
+    @property
+    def training_share(self) -> float:
+        """About what share of the filtered rows a model trains on."""
+        grid = self.grid
+        test = 1 / len(grid.split_numbers) if grid.split_by == "k-fold" else grid.test_share
+        validation = grid.validation_share
+        if grid.split_by == "leave-one-out":
+            test = min(len(self.users) / len(self.filtered.rows), 0.5)
+            validation = test if validation else 0
+        return (1 if self.dataset.test else 1 - test) * (1 - validation)
 
     def split(self, number: int) -> Split:
         """The split with this `number`, from 1."""
@@ -121,10 +139,15 @@ class Plan:
             "random": ("random", grid.test_share, grid.seed),
             "time": ("time", grid.test_share, True),
             "date": ("date", grid.split_date or grid.test_share),
+            "leave-one-out": ("leave-one-out", grid.seed),
+            "k-fold": ("k-fold", grid.splits, grid.seed),
             "nothing": None,
         }[self.holdout.by]
         filters = [float(least) for least in asdict(grid.filters).values()]
         rows = digest(_GENERATION, info.fingerprint, filters, None if info.has_test else how, number)
+        if grid.validation_share:
+            share = grid.split_by == "leave-one-out" or grid.validation_share
+            rows = digest(rows, grid.split_by, share, grid.split_by in ("time", "date") or grid.seed)
         return digest(rows, self.dataset.adds_up and grid.method.play_counts, *self._others("split"))
 
     def _others(self, affects: Affects) -> list[tuple[str, Any]]:
@@ -136,17 +159,34 @@ class Plan:
     def split_key(self, number: int) -> str:
         """Equal for two splits that have the same hits too."""
         key = self.rows_key(number)
-        hits: list[Any] = [self.grid.min_hit, self.holdout.barring] if self.may_drop_test_rows else []
+        is_shaped = self.may_drop_test_rows or self.holdout.barring.set_aside
+        hits: list[Any] = [self.grid.min_hit, self._barring] if is_shaped else []
         hits += self._others("hits")
         return digest(key, *hits) if hits else key
 
+    @property
+    def _barring(self) -> tuple[bool, bool]:
+        barring = self.holdout.barring
+        return barring.seen, barring.disliked
+
     def candidates_key(self, number: int, recommender: Recommender) -> str:
         """Equal for two fits that give the same candidates."""
+        return self._fit_key(number, recommender, self.grid.depth)
+
+    def fit_key(self, number: int, recommender: Recommender) -> str:
+        """Equal for two fits of which the one with fewer candidates has the first ones of the other."""
+        # Scores that are stretched over a user's candidates depend on how many there are.
+        is_stretched = (
+            self.grid.method.scores == "clipped" and not ALGORITHMS[recommender.algorithm].predicts_ratings
+        )
+        return self._fit_key(number, recommender, self.grid.depth if is_stretched else None)
+
+    def _fit_key(self, number: int, recommender: Recommender, depth: int | None) -> str:
         grid = self.grid
         method = self.grid.method
         search = search_space(grid, recommender)
         scores = "scaled" if method.scores == "rank" else method.scores  # both leave candidates as they are
-        barred = method.never_recommend if grid.repeats == "never" else self.holdout.barring
+        barred = method.never_recommend if grid.repeats == "never" else self._barring
         return digest(
             self.split_key(number),
             (
@@ -154,7 +194,7 @@ class Plan:
                 parameters(grid, recommender, self.dataset.adds_up),
                 search and (search, grid.tuning, grid.list_size),
             ),
-            (grid.seed, grid.depth, grid.sample, scores, method.ties, barred),
+            (grid.seed, depth, grid.sample, scores, method.ties, barred),
             *self._others("candidates"),
         )
 
@@ -180,6 +220,9 @@ class Plan:
             candidates_keys=[
                 {one.name: self.candidates_key(number, one) for one in built_in}
                 for number in grid.split_numbers
+            ],
+            fit_keys=[
+                {one.name: self.fit_key(number, one) for one in built_in} for number in grid.split_numbers
             ],
         )
 
@@ -215,21 +258,32 @@ def search_space(grid: Grid, recommender: Recommender) -> dict[str, list[Value]]
 
 def with_data_defaults(grid: Grid, info: DatasetInfo) -> Grid:
     """Fill in the filters and the number of splits, and refuse what this dataset cannot do."""
-    if info.has_test and (grid.min_user or grid.min_item or grid.split_by != "random"):
+    splits_again = grid.split_by != "random" and (not grid.validation_share or grid.split_by == "k-fold")
+    if info.has_test and (grid.min_user or grid.min_item or grid.split_date or splits_again):
         raise InputError(
             f"{info.name} comes with its own test set, so it is not split again, and of the filters only the "
             "rating cut applies."
         )
     for wanted, what in (
-        (grid.split_by != "random", f"A split by {grid.split_by}"),
+        (grid.split_by in ("time", "date"), f"A split by {grid.split_by}"),
         (grid.profile_weights == "recency", "Recency"),
         (grid.profile_settings.needs_times, "Telling a user's latest items"),
     ):
         if wanted and not info.has_times:
             raise InputError(f"{what} needs timestamps that vary, and {info.name} has none.")
-    is_single = info.has_test or grid.is_audit or grid.split_by != "random"
+    if grid.is_on_validation and not grid.validation_share:
+        raise InputError(
+            "There are no validation rows to measure on. Set a share of the training rows aside for them "
+            "(--validation-share), such as 0.1."
+        )
+    n_splits = (grid.splits or default_splits(grid.split_by)) if may_split_often(grid.split_by, info) else 1
     filters = {name: value for name, value in asdict(info.filters).items() if getattr(grid, name) is None}
-    return grid.changed(splits=1 if is_single else grid.splits or DEFAULT_SPLITS, **filters)
+    return grid.changed(splits=1 if grid.is_audit else n_splits, **filters)
+
+
+def default_splits(split_by: str) -> int:
+    """Their number, where there can be several."""
+    return DEFAULT_FOLDS if split_by == "k-fold" else DEFAULT_SPLITS
 
 
 def default_min_hit(filtered: Filtered) -> float:
@@ -241,7 +295,7 @@ def default_min_hit(filtered: Filtered) -> float:
 
 
 def _repeats(grid: Grid, filtered: Filtered) -> str:
-    if grid.repeats is None and filtered.repeated_share >= TELLING_REPEATS:
+    if grid.repeats is None and not grid.is_on_validation and filtered.repeated_share >= TELLING_REPEATS:
         raise InputError(
             f"{filtered.repeated_share:.0%} of the test set's pairs of user and item are in the training set "
             "too, which can be read in two ways. If users come back to items and you recommend those again, "
@@ -251,8 +305,7 @@ def _repeats(grid: Grid, filtered: Filtered) -> str:
     return grid.repeats or "never"
 
 
-def _check_cut_off(plan: Plan) -> None:
-    cut_off = plan.filtered.cut_off(plan.holdout)
+def _check_cut_off(plan: Plan, cut_off: float) -> None:
     times = plan.filtered.times
     if not times.min() < cut_off <= times.max():
         first, last = (pd.Timestamp(moment, unit="s") for moment in (times.min(), times.max()))
@@ -327,8 +380,8 @@ def plan_as_set(
     plan = Plan(grid, filtered, read_offers(grid)[1] if offers is None else offers)
     if grid.profile_weights == "recency":
         _check_times_span(plan)
-    if grid.split_by == "date":
-        _check_cut_off(plan)
+    if (cut_off := plan.cut_off) is not None:
+        _check_cut_off(plan, cut_off)
     _check_against_classes(plan)
     return plan
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibcore.datasets.splitting import is_hit, shuffled_within
+from calibcore.datasets.holding_out import in_fold
+from calibcore.datasets.splitting import is_hit
 from calibcore.ragged import Ragged
 from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.candidates import Recipe, find_candidates, rating_range
@@ -25,9 +26,7 @@ def validate(
     recipe: Recipe, train: Ragged, fold: int, metric: str, list_size: int, min_hit: float = 0.0
 ) -> float:
     """Fit on all folds but one, and measure `mae` or `precision` on that one; NaN if the fit fails."""
-    is_held_out = np.empty(len(train.index), dtype=bool)
-    order = shuffled_within(train.rows, np.random.default_rng(recipe.seed))
-    is_held_out[order] = np.arange(len(order)) % FOLDS == fold
+    is_held_out = in_fold(train.rows, np.random.default_rng(recipe.seed), fold, FOLDS)
     fitted_on = train.where(~is_held_out)
     held_out = train.where(is_held_out if metric == "mae" else is_held_out & is_hit(train.value, min_hit))
     if not (fitted_on.lengths * held_out.lengths).any():

@@ -31,6 +31,7 @@ class Keys(BaseModel):
     identity: str | None = None  # of the settings, the data and any files of candidates
     split_keys: list[str] = []
     candidates_keys: list[dict[str, str]] = []  # for each split, by recommender
+    fit_keys: list[dict[str, str]] = []  # likewise; equal where the shallower candidates begin the deeper
 
 
 class Manifest(Keys):

@@ -27,5 +27,5 @@ def facts_of(plan: Plan, split: Split, items: Items) -> SplitFacts:
         low_hits=int(np.count_nonzero(test.value < cut)),
         unclassed=len(unclassed),
         unclassed_share=float(lacks_class.mean()),
-        cut_off=plan.filtered.cut_off(plan.holdout) if grid.split_by == "date" else None,
+        cut_off=plan.cut_off,
     )

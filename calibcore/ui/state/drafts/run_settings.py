@@ -53,9 +53,7 @@ def setting_fields(
     locked = hand_out.binding if hand_out else {}
     values = {**defaults, **draft.chosen, **locked}
     idle = {"dataset", *SEVERAL, *(_NOT_FOR_OWN_TEST_SET if info and info.has_test else ())}
-    for name, setting in DECLARED.items():
-        if setting.only_if and values[setting.only_if[0]] != setting.only_if[1]:
-            idle.add(name)
+    idle |= {name for name, setting in DECLARED.items() if setting.is_idle(values)}
     if "split_date" not in idle and as_text(values["split_date"]).strip():
         idle.add("test_share")
     fields = {
