@@ -76,7 +76,7 @@ def checked_picks(
     column_of = {key: at for at, one in enumerate(configurations) if (key := results.key(one)) is not None}
     if column_of and len(block.users):
         stored = queries.user_metrics(results.store, ["checksum"], split, block.users, column_of).to_pandas()
-        stored = stored[stored["configuration_key"].isin(column_of)]
+        stored = stored[stored["configuration_key"].isin(column_of) & stored["user_key"].isin(block.users)]
         rows = np.searchsorted(block.users, stored["user_key"])
         columns = stored["configuration_key"].map(column_of)
         if (checksums(picks)[rows, columns] != stored["checksum"]).any():

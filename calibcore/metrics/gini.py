@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from calibcore.metrics.metric import Catalogue, Metric
+from calibcore.metrics.catalogue import Catalogue
+from calibcore.metrics.metric import Metric
 from calibcore.ragged import Array
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from calibcore.calibration.items import Items
 from calibcore.calibration.problem import NO_PICK, TIE, Problem
 from calibcore.compiled import kernel
+from calibcore.metrics.catalogue import Catalogue
+from calibcore.metrics.lists import Lists
 from calibcore.metrics.metric import Metric
 from calibcore.ragged import Array, packed
 
@@ -69,9 +71,17 @@ def _lost(problem: Problem, picks: Array, is_interest: Array) -> tuple[Array, Ar
     return per_user, position_sums, class_sums
 
 
+def _at_cutoffs(lists: Lists, catalogue: Catalogue) -> Array:
+    each = (
+        lost_interests(lists.problem, lists.picks[:, :, :cutoff], lists.known) for cutoff in lists.cutoffs
+    )
+    return np.dstack([lost.per_user for lost in each]).astype(float)
+
+
 LOST_INTERESTS = Metric(
     label="Lost interests",
     help="The share of users whose list has no item of some genre that makes up a tenth of their profile.",
     lower_is_better=True,
-    of_picks=lambda problem, picks, items: lost_interests(problem, picks, items).position_sums,
+    of_users=_at_cutoffs,
+    uses=("classes", "target"),
 )

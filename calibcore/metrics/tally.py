@@ -1,49 +1,67 @@
-"""Adding up the extra metrics over blocks of users."""
+"""Adding up metrics over blocks of users."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
-from calibcore.calibration.items import Items
-from calibcore.calibration.problem import NO_PICK, Problem
-from calibcore.metrics.metric import Catalogue
-from calibcore.metrics.registry import FROM_LISTS
+from calibcore.metrics.catalogue import Catalogue
+from calibcore.metrics.lists import Lists
+from calibcore.metrics.metric import Metric
 from calibcore.ragged import Array
 
 
+def _values(metric: Metric, lists: Lists, catalogue: Catalogue) -> Array:
+    if metric.of_users:
+        return metric.of_users(lists, catalogue)
+    assert metric.of_lists
+    items = lists.items
+    return lists.at_cutoffs(
+        metric.of_lists(items.reshape(-1, items.shape[2]), catalogue).reshape(items.shape)
+    )
+
+
 class Tally:
-    """The metrics `names` of `n_lists` configurations, at each position up to `list_size`."""
+    """The `metrics` of these `users`, whose keys ascend, under `n_lists` configurations at `n_cutoffs`."""
 
-    def __init__(self, names: Sequence[str], catalogue: Catalogue, n_lists: int, list_size: int) -> None:
+    def __init__(
+        self, metrics: Mapping[str, Metric], catalogue: Catalogue, users: Array, n_lists: int, n_cutoffs: int
+    ) -> None:
         self._catalogue = catalogue
-        self._of_lists = {name: of_lists for name in names if (of_lists := FROM_LISTS[name].of_lists)}
-        self._of_exposure = {name: measure for name in names if (measure := FROM_LISTS[name].of_exposure)}
-        self._of_picks = {name: of_picks for name in names if (of_picks := FROM_LISTS[name].of_picks)}
-        self._n_users = 0
-        self._sums = {name: np.zeros((n_lists, list_size)) for name in (*self._of_lists, *self._of_picks)}
+        self._users = users
+        self._of_exposure = {name: one.of_exposure for name, one in metrics.items() if one.of_exposure}
+        self._of_users = {name: one for name, one in metrics.items() if not one.of_exposure}
+        self.weights = {
+            name: one.weights(users, catalogue) if one.weights else np.ones(len(users))
+            for name, one in self._of_users.items()
+        }
+        self._sums = {name: np.zeros((n_lists, n_cutoffs)) for name in self._of_users}
+        self._total_weights = {name: np.zeros((n_lists, n_cutoffs)) for name in self._of_users}
         n_items = len(catalogue.counts) if self._of_exposure else 0
-        self._listed = np.zeros((n_lists, list_size, n_items), np.int32)
+        self._listed = np.zeros((n_lists, n_cutoffs, n_items), np.int32)
 
-    def add(self, problem: Problem, picks: Array, known: Items) -> None:
-        """Count a block of users, whose `picks` are users × configurations × positions."""
-        self._n_users += len(picks)
-        for name, of_picks in self._of_picks.items():
-            self._sums[name] += of_picks(problem, picks, known)
-        _, n_lists, size = picks.shape
-        is_item = picks != NO_PICK
-        items = problem.item[problem.start[:-1, None, None] + picks]
-        # A short list keeps the value that it ends with.
-        last = np.minimum(np.arange(size), is_item.sum(axis=2, keepdims=True) - 1)
-        for name, measure in self._of_lists.items():
-            values = measure(items.reshape(-1, size), self._catalogue).reshape(items.shape)
-            self._sums[name] += (values if is_item.all() else np.take_along_axis(values, last, 2)).sum(axis=0)
+    def add(self, lists: Lists) -> dict[str, Array]:
+        """Count a block of the users. Returns users × configurations × cut-offs for each mean over users."""
+        values = {name: _values(one, lists, self._catalogue) for name, one in self._of_users.items()}
+        rows = np.searchsorted(self._users, lists.users)
+        for name, its_values in values.items():
+            weights = self.weights[name][rows, None, None]
+            self._sums[name] += np.nansum(weights * its_values, axis=0)
+            self._total_weights[name] += (weights * ~np.isnan(its_values)).sum(axis=0)
         if self._of_exposure:
-            cells = np.arange(n_lists * size).reshape(n_lists, size) * self._listed.shape[2] + items
-            np.add.at(self._listed.ravel(), cells[is_item], np.int32(1))
+            self._count(lists)
+        return values
+
+    def _count(self, lists: Lists) -> None:
+        """Each pick counts once, under the first cut-off that includes it."""
+        n_lists, n_cutoffs, n_items = self._listed.shape
+        cutoff = np.searchsorted(lists.cutoffs, np.arange(1, lists.picks.shape[2] + 1))
+        cells = (np.arange(n_lists)[:, None] * n_cutoffs + cutoff) * n_items + lists.items
+        np.add.at(self._listed.ravel(), cells[lists.is_item & (cutoff < n_cutoffs)], np.int32(1))
 
     def means(self) -> dict[str, Array]:
-        """Configurations × positions, for each metric."""
-        means = {name: sums / self._n_users for name, sums in self._sums.items()}
+        """Configurations × cut-offs, for each metric."""
+        with np.errstate(invalid="ignore"):  # a metric may have no value for any user
+            means = {name: sums / self._total_weights[name] for name, sums in self._sums.items()}
         for name, measure in self._of_exposure.items():
             exposures = (listed.cumsum(axis=0) for listed in self._listed)
             means[name] = np.array([[measure(row, self._catalogue) for row in rows] for rows in exposures])

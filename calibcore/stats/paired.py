@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from calibcore.errors import InputError
 from calibcore.metrics.registry import LOWER_IS_BETTER
 from calibcore.ragged import Array
 from calibcore.stats.uncertainty import CONFIDENCE
 
 UNCHANGED = 1e-6  # per-user metrics are stored as float32
+TESTS = {"t": "paired t-test", "wilcoxon": "Wilcoxon signed-rank test"}
 
 
 def half_width(deviation: Array, n: Array | int) -> Array:
@@ -34,14 +36,30 @@ def differences(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns).rename_axis("metric").reset_index()
 
 
-def p_value(before: pd.Series, after: pd.Series) -> float:
-    """Of a two-sided paired t-test."""
-    from scipy.stats import ttest_rel
-
-    change = after - before
-    if len(change) < 2 or change.abs().max() <= UNCHANGED:
+def p_value(before: pd.Series, after: pd.Series, test: str = "t") -> float:
+    """Of a two-sided test, one of `TESTS`, on the users who have both values."""
+    if test not in TESTS:
+        raise InputError(f"There is no test {test}. Choose from {', '.join(TESTS)}.")
+    change = (after - before).dropna().to_numpy(float)
+    if len(change) < 2 or np.abs(change).max() <= UNCHANGED:
         return 1.0
-    return 0.0 if change.std() < UNCHANGED**2 else float(ttest_rel(after, before).pvalue)
+    return _paired_t(change) if test == "t" else _signed_ranks(change)
+
+
+def _paired_t(change: Array) -> float:
+    """scipy.stats takes longer to import than a page may take to open."""
+    from scipy.special import stdtr
+
+    if (deviation := change.std(ddof=1)) < UNCHANGED**2:
+        return 0.0
+    return float(2 * stdtr(len(change) - 1, -abs(change.mean()) / deviation * np.sqrt(len(change))))
+
+
+def _signed_ranks(change: Array) -> float:
+    """Users who do not change are left out. Changes that differ only by rounding share a rank."""
+    from scipy.stats import wilcoxon
+
+    return float(wilcoxon(np.round(change / UNCHANGED)).pvalue)
 
 
 def holm(p_values: Array) -> Array:

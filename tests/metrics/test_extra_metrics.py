@@ -1,30 +1,63 @@
-"""Novelty and the Gini index against plain pandas, whether a run holds them or not."""
+"""The extra metrics by hand and against plain pandas, whether a run holds them or not."""
 
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import calibcore
-from calibcore.calibration.problem import NO_PICK
-from calibcore.metrics.metric import Catalogue
+from calibcore.calibration.items import Items
+from calibcore.calibration.problem import NO_PICK, ListSettings, problem_of
+from calibcore.metrics.catalogue import Catalogue
+from calibcore.metrics.lists import Lists
 from calibcore.metrics.names import CONFIGURATION
+from calibcore.metrics.registry import METRICS
 from calibcore.metrics.tally import Tally
+from calibcore.ragged import Ragged
 from tests import made_up
 
 BOTH = ["novelty", "gini"]
 
 
+def tallied(names, *blocks):
+    """Items 0 to 3 have eight, four, two and no users. The last has no class either."""
+    histories = Ragged.from_lengths([3, 3, 2, 2, 1, 1, 1, 1], np.array([0, 1, 2] * 2 + [0, 1] * 2 + [0] * 4))
+    classes = Ragged.from_lengths([1, 1, 2, 0], np.array([0, 1, 0, 1]), np.array([1, 1, 0.5, 0.5]))
+    items = Items(("a", "b"), classes, 0.0, np.zeros(4))
+    catalogue = Catalogue(histories, classes, None, None)
+    everyone = np.concatenate([list(block) for block in blocks])
+    tally = Tally({name: METRICS[name] for name in names}, catalogue, everyone, n_lists=1, n_cutoffs=2)
+    for block in blocks:
+        users = np.array(list(block))
+        offered = Ragged.from_lengths([4] * len(users), np.tile(np.arange(4), len(users)))
+        test = Ragged.from_lengths([1] * len(users), np.full(len(users), 3))
+        settings = ListSettings(2, 4, False, "rank", False, "uniform", False)
+        problem = problem_of(histories.take(users), offered, items, settings)
+        picks = np.array(list(block.values()))[:, None]
+        tally.add(Lists(users, problem, picks, test, items, np.array([1, 2])))
+    return {name: means[0].tolist() for name, means in tally.means().items()}
+
+
 def test_by_hand_with_a_short_list_and_an_item_that_nobody_has():
-    tally = Tally(BOTH, Catalogue(np.array([8, 4, 2, 0]), 8, None), n_lists=1, list_size=2)
-    for picks in (np.array([[[0, 2]], [[0, 3]]]), np.array([[[1, NO_PICK]]])):
-        all_offered = SimpleNamespace(item=np.arange(4), start=np.zeros(len(picks) + 1, int))
-        tally.add(all_offered, picks, None)
-    # The items hold 0, 1, 2 and 3 bits. The three training items are listed 2, 1, 0 and then 2, 1, 1 times.
-    assert tally.means()["novelty"].tolist() == [pytest.approx([1 / 3, (1 + 1.5 + 1) / 3])]
-    assert tally.means()["gini"].tolist() == [pytest.approx([4 / 9, 2 / 12])]
+    expected = {
+        "novelty": [1 / 3, (1 + 1.5 + 1) / 3],  # the items hold 0, 1, 2 and 3 bits
+        "gini": [4 / 9, 2 / 12],  # the three training items are listed 2, 1, 0 and then 2, 1, 1 times
+        "hit_rate": [0, 1 / 3],
+        "average_popularity": [20 / 3, (5 + 4 + 4) / 3],
+        "long_tail": [0, (0.5 + 0.5 + 0) / 3],  # item 0 is the head, and item 1 the middle
+        "popularity_lift": [20 / (14 / 3 + 6 + 8) - 1, 13 / (14 / 3 + 6 + 8) - 1],
+        "diversity": [0, (1 - 0.5**0.5 + 1 + 0) / 3],
+    }
+    means = tallied(expected, {0: [0, 2], 2: [0, 3]}, {4: [1, NO_PICK]})
+    assert means == {name: pytest.approx(values) for name, values in expected.items()}
+
+
+def test_upd_by_hand_weighs_tastes_alike():
+    # User 0 is niche, with a third in each class. Users 4 and 5 have only the head, and get all or none.
+    of_niche = (np.log2(1.5) + (np.log2(0.5) + 2) / 3) / 2
+    means = tallied(["upd"], {0: [0, NO_PICK], 4: [0, NO_PICK], 5: [1, 2]})
+    assert means["upd"][1] == pytest.approx((of_niche + (0 + 1) / 2) / 2)
 
 
 def plain(lists, train):
@@ -36,7 +69,7 @@ def plain(lists, train):
 
 
 def test_stored_and_recomputed_values_equal_plain_pandas(base, cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("calibcore.analysis.extra_metrics._MOST_COUNTERS", 10_000)
+    monkeypatch.setattr("calibcore.analysis.from_lists._MOST_COUNTERS", 10_000)
     holding = calibcore.run("holding", **made_up.GRID, metrics="Gini,novelty")
     narrow = {"recommender": "ease", "divergence": "KL", "weight": [0.3, 0.45]}
     calibcore.split(tmp_path / "splits", **made_up.GRID)
@@ -64,7 +97,7 @@ def test_stored_and_recomputed_values_equal_plain_pandas(base, cli, tmp_path, mo
 
 def test_a_run_that_holds_them_reads_no_lists_and_reports_them(films, tmp_path, monkeypatch):
     run = calibcore.run("holding", **made_up.GRID | {"splits": 1}, metrics=BOTH)
-    monkeypatch.setattr("calibcore.analysis.extra_metrics.checked_picks", None)
+    monkeypatch.setattr("calibcore.analysis.from_lists.checked_picks", None)
     assert run.curves()[BOTH].notna().all(axis=None)
     run.export("baselines", tmp_path / "baselines.tex")
     run.report(tmp_path / "report.html")
@@ -74,7 +107,7 @@ def test_a_run_that_holds_them_reads_no_lists_and_reports_them(films, tmp_path, 
 
 
 def test_mistakes_name_their_cause(base):
-    with pytest.raises(calibcore.InputError, match=r"no metric serendipity\. Choose from novelty, gini"):
+    with pytest.raises(calibcore.InputError, match=r"no metric serendipity\. Choose from .*novelty"):
         calibcore.run("odd", **made_up.GRID, metrics="serendipity")
     with pytest.raises(calibcore.InputError, match="no metric serendipity"):
         base.curves(metrics="serendipity")

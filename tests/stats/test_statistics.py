@@ -148,6 +148,19 @@ def test_paired_differences_agree_with_scipy():
     assert holm(np.array([0.04, 0.01, 0.03, 0.6])).tolist() == pytest.approx([0.09, 0.04, 0.09, 0.6])
 
 
+@pytest.mark.parametrize("n_users", [8, 40, 400])
+def test_both_paired_tests_agree_with_scipy_through_float32_noise(n_users):
+    random = np.random.default_rng(n_users)
+    hits = random.integers(0, 6, n_users)
+    more_hits = hits + random.integers(-2, 4, n_users)
+    before, after = (pd.Series((one / 10).astype(np.float32), dtype=float) for one in (hits, more_hits))
+    assert p_value(before, after) == pytest.approx(stats.ttest_rel(more_hits, hits).pvalue, rel=1e-4)
+    assert p_value(before, after, "wilcoxon") == pytest.approx(stats.wilcoxon(more_hits, hits).pvalue)
+    assert p_value(before, before, "wilcoxon") == 1
+    with pytest.raises(ValueError, match=r"no test z\. Choose from t, wilcoxon"):
+        p_value(before, after, "z")
+
+
 def test_groups_by_hand():
     trait = pd.Series([0.0] * 10 + [0.4] * 10 + [1.0, 3.0])
     values = pd.DataFrame({"svd": [1.0] * 10 + [2.0, 4.0] * 5 + [5.0, 9.0]})

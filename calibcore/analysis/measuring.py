@@ -1,0 +1,157 @@
+"""Each user's value of any metric at any cut-off: read where the run holds it, and else from its lists."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from calibcore.analysis.from_lists import batches_of, require_measurable
+from calibcore.analysis.results import Results
+from calibcore.errors import InputError
+from calibcore.experiment.configuration import Configuration
+from calibcore.metrics.measures import Measure
+from calibcore.metrics.names import FIRST_HIT
+from calibcore.ragged import Array
+
+
+class Values(NamedTuple):
+    """One measure of some users on one split."""
+
+    users: Array
+    values: Array
+    weights: Array  # in the mean
+
+    def of(self, users: Array) -> "Values":
+        """Of those who are among `users`."""
+        is_kept = np.isin(self.users, users)
+        return Values(self.users[is_kept], self.values[is_kept], self.weights[is_kept])
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One configuration's measures."""
+
+    by_split: dict[Measure, dict[int, Values]] = field(default_factory=dict)  # the means over users
+    overall: dict[Measure, list[float]] = field(default_factory=dict)  # the others, on each split
+
+    @cached_property
+    def means(self) -> dict[Measure, float]:
+        """Over users and then over splits, as on the curves. NaN if no user has a value."""
+        of_splits = self.overall | {
+            measure: [
+                np.average(one.values, weights=one.weights) for one in splits.values() if len(one.users)
+            ]
+            for measure, splits in self.by_split.items()
+        }
+        return {measure: float(np.mean(means)) if means else np.nan for measure, means in of_splits.items()}
+
+    @cached_property
+    def per_user(self) -> dict[Measure, pd.Series]:
+        """By user key, averaged over the user's splits, and times their weight, which is 1 on average.
+
+        So the mean of these is the measure, and a paired test on them is a test of it.
+        """
+        return {measure: self._over_splits(measure, True) for measure in self.by_split}
+
+    def weights(self, measure: Measure) -> pd.Series:
+        """Those that `per_user` is multiplied by. Only popularity lift and UPD have any other than 1."""
+        return self._over_splits(measure, False)
+
+    def _over_splits(self, measure: Measure, with_values: bool) -> pd.Series:
+        splits = [one for one in self.by_split[measure].values() if len(one.users)]
+        n_keys = max((one.users.max() + 1 for one in splits), default=0)
+        sums = np.zeros(n_keys)
+        counts = np.zeros(n_keys)
+        for users, values, weights in splits:
+            sums[users] += weights / weights.mean() * (values if with_values else 1)
+            counts[users] += 1
+        keys = np.flatnonzero(counts)
+        return pd.Series(sums[keys] / counts[keys], pd.Index(keys, name="user_key"))
+
+
+def measure_users(
+    results: Results,
+    configurations: Sequence[Configuration],
+    measures: Sequence[Measure],
+    users: Array | None = None,
+) -> list[Measured]:
+    """Measure each configuration, at any λ, on all users or on those with the keys in `users`."""
+    require_measurable(results, [measure.name for measure in measures])
+    size = results.grid.list_size
+    if too_long := [measure for measure in measures if (measure.cutoff or size) > size]:
+        raise InputError(f"The lists of {results.name} have {size} items, so there is no {too_long[0]}.")
+    columns = {measure: column for measure in measures if (column := _stored_column(results, measure))}
+    measured = {one: Measured() for one in configurations}
+    keys = {one: key for one in measured if (key := results.key(one)) is not None}
+    with results.store.held_open():
+        for configuration, key in keys.items() if columns else ():
+            measured[configuration].by_split.update(_read(results, configuration, key, columns, users))
+    lacking = defaultdict(list)
+    for configuration, its_own in measured.items():
+        lacking[tuple(one for one in dict.fromkeys(measures) if one not in its_own.by_split)].append(
+            configuration
+        )
+    for wanted, which in lacking.items():
+        if wanted:
+            _add_from_lists(results, {one: measured[one] for one in which}, wanted, users)
+    return [measured[one] for one in configurations]
+
+
+def _stored_column(results: Results, measure: Measure) -> str | None:
+    """The column of `user_metrics` that gives the measure. A list has a hit if its recall is not 0."""
+    cutoff = measure.cutoff or results.grid.list_size
+    column = None
+    if cutoff == results.grid.list_size:
+        column = "recall" if measure.name == "hit_rate" else measure.name
+    elif cutoff == 1 and measure.name in ("precision", "hit_rate"):
+        column = FIRST_HIT
+    return column if column in results.user_metrics else None
+
+
+def _read(
+    results: Results, configuration: Configuration, key: int, columns: dict[Measure, str], users: Array | None
+) -> dict[Measure, dict[int, Values]]:
+    table = results.store.rows(
+        "user_metrics", "split", "user_key", *set(columns.values()), configuration_key=key
+    )
+    rows = {name: table[name].to_numpy() for name in table.column_names}
+    is_wanted = True if users is None else np.isin(rows["user_key"], users)
+    read: dict[Measure, dict[int, Values]] = {measure: {} for measure in columns}
+    for split in results.splits_of(configuration.recommender):
+        at = np.flatnonzero((rows["split"] == split) & is_wanted)
+        for measure, column in columns.items():
+            values = rows[column][at] > 0 if measure.name == "hit_rate" else rows[column][at]
+            read[measure][split] = Values(rows["user_key"][at], values.astype(float), np.ones(len(at)))
+    return read
+
+
+def _add_from_lists(
+    results: Results,
+    measured: dict[Configuration, Measured],
+    measures: Sequence[Measure],
+    users: Array | None,
+) -> None:
+    cutoffs, cutoff_of = np.unique(
+        [one.cutoff or results.grid.list_size for one in measures], return_inverse=True
+    )
+    names = list(dict.fromkeys(measure.name for measure in measures))
+    each = list(measured.values())
+    for its_own in each:
+        its_own.by_split.update({one: {} for one in measures if one.is_per_user})
+        its_own.overall.update({one: [] for one in measures if not one.is_per_user})
+    for batch in batches_of(results, list(measured), names, cutoffs, users, per_user=True):
+        for measure, at in zip(measures, cutoff_of, strict=True):
+            weights = batch.weights.get(measure.name, np.ones(len(batch.users)))
+            for column, place in enumerate(batch.places):
+                if not measure.is_per_user:
+                    each[place].overall[measure].append(batch.means[measure.name][column, at])
+                    continue
+                values = batch.values[measure.name][:, column, at]
+                counts = ~np.isnan(values)
+                each[place].by_split[measure][batch.split] = Values(
+                    batch.users[counts], values[counts], weights[counts]
+                )
