@@ -6,6 +6,28 @@ from contextlib import suppress
 from typing import Any
 
 from numba.core import caching, config
+from numba.core.runtime import rtsys
+
+
+class _Cache(caching.FunctionCache):
+    """Loading a kernel needs only numba's runtime. numba would first import and set up its whole compiler."""
+
+    _guard_against_spurious_io_errors: Any
+    _load_overload: Any
+    _cache_file: Any
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(sig, target_context)
+
+    @property
+    def is_filled(self) -> bool:
+        return bool(self._cache_file._load_index())
+
+
+class _NoCache(caching.NullCache):
+    is_filled = False
 
 
 class _ReadOnlyLocator:
@@ -29,7 +51,7 @@ class _ReadOnlyFiles(caching.CompileResultCacheImpl):
     _locator_classes: Any = (_ReadOnlyLocator,)
 
 
-class _ReadOnlyCache(caching.FunctionCache):
+class _ReadOnlyCache(_Cache):
     """What it lacks, such as code for another processor, is looked up in `writable` and saved there."""
 
     _impl_class: Any = _ReadOnlyFiles
@@ -44,12 +66,21 @@ class _ReadOnlyCache(caching.FunctionCache):
     def save_overload(self, sig: Any, data: Any) -> None:
         self._writable.save_overload(sig, data)
 
+    @property
+    def is_filled(self) -> bool:
+        return super().is_filled or self._writable.is_filled
+
 
 def cache_for(function: Callable[..., Any]) -> Any:
     """A cache for numba to keep `function` in. Without any folder, it is compiled in every process."""
-    cache: Any = caching.NullCache()
+    cache: Any = _NoCache()
     with suppress(RuntimeError):  # which is how numba says that it found no folder
-        cache = caching.FunctionCache(function)
+        cache = _Cache(function)
     with suppress(RuntimeError):
         cache = _ReadOnlyCache(function, cache)
     return cache
+
+
+def is_compiled(kernel: Any) -> bool:
+    """Whether this process or the cache has code for the kernel."""
+    return bool(kernel.signatures) or kernel._cache.is_filled

@@ -54,17 +54,19 @@ def slug(name: str) -> str:
 
 
 @contextmanager
-def atomically(path: Path, prefix: str = "") -> Iterator[Path]:
+def atomically(path: Path, prefix: str = "", flush: bool = True) -> Iterator[Path]:
     """Yield a temporary path, for a file or a folder, that becomes `path` only if the block ends well.
 
-    Without a `prefix` to its name, it is hidden.
+    Without a `prefix` to its name, it is hidden. Without `flush` it is much quicker, but a power cut may
+    leave it damaged, so its reader must check it and be able to do without it.
     """
     if not path.parent.is_dir():
         raise InputError(f"There is no folder {path.parent} to write {path.name} into.")
     partial = path.with_name(f"{prefix}.{uuid.uuid4().hex[:12]}{PARTIAL_SUFFIX}")
     try:
         yield partial
-        _flush(partial)
+        if flush:
+            _flush(partial)
         partial.replace(path)
     finally:
         if partial.is_dir():

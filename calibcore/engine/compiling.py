@@ -1,7 +1,7 @@
 """Compiling the kernels on a toy, so that the wait is a stage of its own."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,11 +19,15 @@ _TOY = Ragged.from_lengths([2, 2, 2], np.array([0, 1, 1, 2, 0, 2]), np.array([5.
 
 def compile_recommenders(algorithms: Sequence[str]) -> None:
     """Later runs find the code on disk."""
-    for algorithm in map(ALGORITHMS.__getitem__, algorithms):
-        recipe = Recipe(
-            partial(algorithm.fit, **algorithm.defaults), algorithm.predicts_ratings, 0, 1, True, True
-        )
-        find_candidates(recipe, _TOY, np.arange(3), _TOY, 1)
+    for name in algorithms:
+        _compile_recommender(name)
+
+
+@cache
+def _compile_recommender(name: str) -> None:
+    algorithm = ALGORITHMS[name]
+    fit = partial(algorithm.fit, **algorithm.defaults)
+    find_candidates(Recipe(fit, algorithm.predicts_ratings, 0, 1, True, True), _TOY, np.arange(3), _TOY, 1)
 
 
 def compile_reranking(grid: Grid, divergences: Mapping[str, Divergence]) -> None:

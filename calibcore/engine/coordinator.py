@@ -11,6 +11,7 @@ from calibcore.engine.compiling import compile_recommenders, compile_reranking
 from calibcore.engine.completeness import discard_fit, discard_measures, discard_unusable
 from calibcore.engine.executors import open_executor, open_threads
 from calibcore.engine.launch import is_run_of
+from calibcore.engine.placing import suits_threads
 from calibcore.engine.scheduler import Unit, run_units
 from calibcore.engine.stages.fit import Fitting, count_trials
 from calibcore.engine.stages.rerank import Measuring, changed_rerankers
@@ -132,13 +133,10 @@ class _Coordinator:
             progress.RERANKING: n_splits * len(work.fits) * work.reranking,
             progress.FINISHING: work.finishing,
         }
-        # An audit fits nothing, and kernels release the GIL, so processes would only cost time and memory.
-        with (
-            open_threads(workers) if self.grid.is_audit else open_executor(workers, scheduler) as (
-                executor,
-                capacity,
-            )
-        ):
+        # An audit fits nothing, and its units are short however large it is.
+        in_threads = self.grid.is_audit or (not scheduler and suits_threads(self.folder.manifest))
+        pool = open_threads(workers) if in_threads else open_executor(workers, scheduler)
+        with pool as (executor, capacity):
             self.tracker = Tracker(seconds, capacity(), report)
             run_units(self._units(executor), executor, capacity, self.tracker)
             require_complete(self.store, self.grid)

@@ -1,4 +1,4 @@
-"""Where units of work run: local processes, or a Dask cluster. Both are a `concurrent.futures.Executor`."""
+"""Where units of work run: local threads or processes, or a Dask cluster. Each is a `concurrent.futures.Executor`."""
 
 import gc
 import os
@@ -9,12 +9,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import loky
 import psutil
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from calibcore.errors import PARTS_KEPT, InputError, RunError
+from calibcore.planning.machine import usable_cores
 
 Pool = tuple[Executor, Callable[[], int]]  # and how many units it can run at this moment
 
@@ -25,10 +28,10 @@ _ONE_THREAD = dict.fromkeys(
 
 
 def local_workers(wanted: int | None) -> int:
-    """The number of worker processes: `wanted`, or one for each core."""
+    """The number of local workers: `wanted`, or one for each core."""
     if wanted is not None and not 1 <= wanted <= 1024:
         raise InputError(f"The number of workers is from 1 to 1024, not {wanted}.")
-    return wanted or loky.cpu_count()
+    return wanted or usable_cores()
 
 
 def _start_worker(coordinator: int) -> None:
@@ -66,13 +69,18 @@ def open_executor(workers: int | None, scheduler: str | None) -> Iterator[Pool]:
 
 @contextmanager
 def open_threads(workers: int | None) -> Iterator[Pool]:
-    """Workers within this process. Leaving waits for the units that have begun."""
+    """Workers within this process. Leaving drops unfinished units; those that have begun run on unheeded."""
+    import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, which can be limited only once it is loaded
+
     workers = local_workers(workers)
-    executor = ThreadPoolExecutor(workers)
-    try:
-        yield executor, lambda: workers
-    finally:
-        executor.shutdown(cancel_futures=True)
+    libraries = ThreadpoolController()
+    # Some libraries keep their limit for the process, and some for each thread.
+    executor = ThreadPoolExecutor(workers, initializer=partial(libraries.limit, limits=1))
+    with libraries.limit(limits=1):
+        try:
+            yield executor, lambda: workers
+        finally:
+            executor.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager

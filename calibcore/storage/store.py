@@ -78,14 +78,17 @@ class Store:
             file.unlink()
 
     def write(self, table: str, part: str, **columns: Any) -> None:
-        """Add a part, whole or not at all. A single number or text stands for a column of it."""
+        """Add a part, whole or not at all. A single number or text stands for a column of it.
+
+        A part that a power cut damages fails its checksums, and a resume makes it again.
+        """
         n_rows = max((len(column) for column in columns.values() if not np.isscalar(column)), default=1)
         schema = arrow_schema(table)
         arrays = [_column(columns[field.name], field.type, n_rows) for field in schema]
         has_lists = any(pa.types.is_large_list(field.type) for field in schema)
         path = self.path(table, part)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomically(path) as partial:
+        with atomically(path, flush=False) as partial:
             pq.write_table(
                 pa.table(arrays, schema=schema),
                 partial,

@@ -128,7 +128,7 @@ class Measuring:
             **{metric: outcome.per_user[:, :, at].ravel() for at, metric in enumerate(USER_METRICS)},
         )
         self._sums[block].parent.mkdir(exist_ok=True)
-        with atomically(self._sums[block]) as partial_path, partial_path.open("wb") as file:
+        with atomically(self._sums[block], flush=False) as partial_path, partial_path.open("wb") as file:
             np.savez(file, allow_pickle=False, **outcome.sums)
         if all(path.exists() for path in self._sums):
             self._write_means()
