@@ -1,4 +1,4 @@
-"""Where units of work run: local threads or processes, or a Dask cluster. Each is a `concurrent.futures.Executor`."""
+"""Where units of work run: local threads or processes, or a Dask cluster. Each is an `Executor`."""
 
 import gc
 import os
