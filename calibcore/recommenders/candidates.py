@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibcore.ragged import Array, Ragged
-from calibcore.recommenders.scores import stretched
-from calibcore.recommenders.top import top_candidates
+from calibcore.recommenders.heaps import Order
+from calibcore.recommenders.scores import DECIMALS, stretched
+from calibcore.recommenders.top import Top, top_candidates
 from calibcore.recommenders.training import Scorer, Training, ranks
 
 _FAR_OUTSIDE = 2  # widths of the rating range
@@ -28,6 +29,10 @@ class Recipe:
     on_rating_scale: bool  # clip estimates, and stretch a ranking model's scores, to the ratings' range
     popular_first: bool  # among ties
 
+    @property
+    def clips(self) -> bool:
+        return self.on_rating_scale and self.predicts_ratings
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -46,23 +51,33 @@ def rating_range(ratings: Array) -> tuple[float, float]:
 
 def find_candidates(recipe: Recipe, train: Ragged, users: Array, barred: Ragged, list_size: int) -> Fit:
     """`users` all have training ratings; `barred` has a row for each. Items keep the dataset's numbers."""
-    training, (low, high) = Training.of(train), rating_range(train.value)
-    clips = recipe.on_rating_scale and recipe.predicts_ratings
+    training = Training.of(train)
+    top = find_top(recipe, training, np.searchsorted(training.users, users), training.renumbered(barred))
+    return checked_fit(recipe, training, top, list_size)
+
+
+def find_top(recipe: Recipe, training: Training, users: Array, barred: Ragged) -> Top:
+    """Fit, and score `users`. They and the items are in the training set's numbering."""
     with np.errstate(all="ignore"):
-        top = top_candidates(
-            recipe.fit(training, recipe.seed),
-            training,
-            np.searchsorted(training.users, users),
-            training.renumbered(barred),
-            ranks(-training.item_counts * recipe.popular_first),
-            recipe.depth,
-            (low, high) if clips else (-np.inf, np.inf),
-            recipe.predicts_ratings,
-        )
+        scorer = recipe.fit(training, recipe.seed)
+        return top_candidates(scorer, training, users, barred, order_of(recipe, training), recipe.depth)
+
+
+def order_of(recipe: Recipe, training: Training) -> Order:
+    """How the recipe rounds, clips and breaks ties."""
+    low, high = rating_range(training.by_user.value) if recipe.clips else (-np.inf, np.inf)
+    tie_rank = ranks(-training.item_counts * recipe.popular_first)
+    return Order(tie_rank, low, high, DECIMALS if recipe.predicts_ratings else 0.0)
+
+
+def checked_fit(recipe: Recipe, training: Training, top: Top, list_size: int) -> Fit:
+    """The candidates on the recipe's scale and in the dataset's numbers, with any sign of a failed fit."""
     if not np.abs([top.lowest, top.highest]).max() < 1e290:  # beyond that, rounding and scaling overflow
         return Fit(None, DIVERGED)
-    candidates = Ragged(top.candidates.start, training.items[top.candidates.index], top.candidates.value)
-    if recipe.on_rating_scale and not clips:
+    low, high = rating_range(training.by_user.value)
+    items = training.items.astype(np.int32)[top.candidates.index]
+    candidates = Ragged(top.candidates.start, items, top.candidates.value)
+    if recipe.on_rating_scale and not recipe.clips:
         candidates = stretched(candidates, low, high)
     warnings = [tie_warning(candidates, list_size)]
     if recipe.predicts_ratings and max(low - top.lowest, top.highest - high) > _FAR_OUTSIDE * (high - low):
@@ -74,13 +89,22 @@ def find_candidates(recipe: Recipe, train: Ragged, users: Array, barred: Ragged,
 
 def tie_warning(candidates: Ragged, list_size: int) -> str:
     """Say so if the tie rule, and not the model, decides most of the top lists."""
-    place = candidates.places
-    ties_previous = (np.diff(candidates.value, prepend=np.nan) == 0) & (place > 0)
+    heads = _heads(candidates, list_size + 1)
+    place = heads.places
+    ties_previous = (np.diff(heads.value, prepend=np.nan) == 0) & (place > 0)
     is_tied = (ties_previous | np.roll(ties_previous, -1))[place < list_size]
     return f"{is_tied.mean():.0%} of top scores tie" if is_tied.sum() > len(is_tied) / 2 else ""
 
 
 def weightless_share(candidates: Ragged, list_size: int) -> float:
     """The share of the top lists whose scores, taken as weights, count for nothing."""
-    top = candidates.value[candidates.places < list_size]
+    top = _heads(candidates, list_size).value
     return float(np.mean(top <= 0)) if len(top) else 0.0
+
+
+def _heads(table: Ragged, count: int) -> Ragged:
+    """The first `count` entries of each row, without a pass over the others."""
+    places = np.arange(count)
+    is_there = places < table.lengths[:, None]
+    entries = (table.start[:-1, None] + places)[is_there]
+    return Ragged.from_lengths(is_there.sum(axis=1), table.index[entries], table.value[entries])

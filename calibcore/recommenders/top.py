@@ -1,17 +1,23 @@
-"""Each user's best-scored items, kept in a heap while tiles of scores stream past."""
+"""Each user's best-scored items, from tiles of scores that never take much memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from calibcore.compiled import inner, kernel
 from calibcore.ragged import Array, Ragged, packed
-from calibcore.recommenders.scores import DECIMALS
-from calibcore.recommenders.training import Scorer, Training
+from calibcore.recommenders.heaps import Heaps, Order, offer, sort_heaps
+from calibcore.recommenders.training import Factors, Scorer, Training
 
 TILE_CELLS = 1 << 22  # 32 MB of scores at a time, whatever the data's size
 _MOST_ROWS = 256
+# A product's tile is high enough to make good use of each item's factors, and small enough to stay in cache.
+PRODUCT_ROWS = 128
+PRODUCT_COLUMNS = 4096
+_BLAS_BLOCK = 64
+
+Tile = tuple[int, int, Array]  # its first row, its first column, and its scores
 
 
 @dataclass(frozen=True)
@@ -19,8 +25,18 @@ class Top:
     """Each user's best candidates, and the range of the scores."""
 
     candidates: Ragged  # a row for each user asked for, best first, in the training set's numbering
-    lowest: float  # of all scores, before any clipping; NaN if any was
+    lowest: float  # of all scores, before any clipping; NaN if any was not finite
     highest: float
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The users of all `parts`, in turn."""
+        columns = zip(*((one.candidates.lengths, *one.candidates.arrays[1:]) for one in parts), strict=True)
+        return cls(
+            Ragged.from_lengths(*map(np.concatenate, columns)),
+            float(np.min([one.lowest for one in parts])),
+            float(np.max([one.highest for one in parts])),
+        )
 
 
 def tiles(scorer: Scorer, training: Training, users: Array) -> Iterator[tuple[int, Array]]:
@@ -36,93 +52,60 @@ def tiles(scorer: Scorer, training: Training, users: Array) -> Iterator[tuple[in
 
 
 def top_candidates(
-    scorer: Scorer,
-    training: Training,
-    users: Array,
-    barred: Ragged,
-    tie_rank: Array,
-    depth: int,
-    clip: tuple[float, float] = (-np.inf, np.inf),
-    rounded: bool = False,
+    scorer: Scorer, training: Training, users: Array, barred: Ragged, order: Order, depth: int
 ) -> Top:
-    """`barred` has a row for each of `users`. Of equal scores, the lower `tie_rank` comes first."""
-    depth = min(depth, training.n_items)
-    scores = np.full((len(users), depth), -np.inf)
-    order = np.zeros((len(users), depth), np.int32)
-    floor = np.full(len(users), -np.inf)
-    if scorer.by_item:
-        barred = barred.transposed(training.n_items)
+    """`barred` has a row for each of `users`."""
+    if scorer.factors:
+        return top_of_product(scorer.factors.of_users(users), barred, order, depth)
+    whole_rows = ((first, 0, tile) for first, tile in tiles(scorer, training, users))
+    return _top_of(whole_rows, barred, order, depth, scorer.by_item)
+
+
+def top_of_product(factors: Factors, barred: Ragged, order: Order, depth: int) -> Top:
+    """For all users of `factors`. `barred` has a row for each."""
+    return _top_of(_product_tiles(factors), barred, order, depth, by_item=False)
+
+
+def _product_tiles(factors: Factors) -> Iterator[Tile]:
+    """Each tile overwrites the last.
+
+    BLAS adds up in another order at a ragged edge, or in a small product. So all products have one shape, of
+    whole blocks: equal items then tie exactly, and a user's scores do not depend on who is scored with them.
+    """
+    n_items, n_factors = factors.items.shape
+    n_stretches = -(-n_items // PRODUCT_COLUMNS)
+    width = -(-n_items // (n_stretches * _BLAS_BLOCK)) * _BLAS_BLOCK
+    left = np.zeros((PRODUCT_ROWS, n_factors))
+    right = np.zeros((n_factors, width))
+    product = np.empty((PRODUCT_ROWS, width))
+    for first_item in range(0, n_items, width):
+        items = factors.items[first_item : first_item + width]
+        right[:, : len(items)] = items.T
+        for first_user in range(0, len(factors.users), PRODUCT_ROWS):
+            users = factors.users[first_user : first_user + PRODUCT_ROWS]
+            left[: len(users)] = users
+            np.matmul(left, right, out=product)
+            yield first_user, first_item, product[: len(users)]
+
+
+def _top_of(all_tiles: Iterable[Tile], barred: Ragged, order: Order, depth: int, by_item: bool) -> Top:
+    n_items = len(order.tie_rank)
+    shape = len(barred), min(depth, n_items)
+    heaps = Heaps(np.full(shape, -np.inf), np.zeros(shape, np.int32), np.full(len(barred), -np.inf))
+    if by_item:
+        barred = barred.transposed(n_items)
     lowest = np.inf
     highest = -np.inf
-    for first, tile in tiles(scorer, training, users):
-        lowest = np.minimum(lowest, tile.min())
-        highest = np.maximum(highest, tile.max())
-        if not np.isfinite([lowest, highest]).all():
+    for first_row, first_column, tile in all_tiles:
+        its_lowest, its_highest = offer(tile, first_row, first_column, by_item, barred.arrays, order, heaps)
+        if np.isnan(its_lowest):
+            lowest = highest = np.nan
             break
-        _offer(tile, first, scorer.by_item, barred.arrays, tie_rank, clip, rounded, scores, order, floor)
-    _sort_heaps(scores, order)
-    is_filled = scores > -np.inf
-    items = np.argsort(tie_rank).astype(np.int32)[order[is_filled]]
-    return Top(
-        Ragged.from_lengths(is_filled.sum(axis=1), items, scores[is_filled]), float(lowest), float(highest)
-    )
-
-
-@kernel
-def _offer(
-    tile: Array,
-    first: int,
-    by_item: bool,
-    barred: tuple[Array, ...],
-    tie_rank: Array,
-    clip: tuple[float, float],
-    rounded: bool,
-    scores: Array,
-    order: Array,
-    floor: Array,
-) -> None:
-    """`floor` holds, for each user, a score below which nothing can enter the heap, rounded or not."""
-    for row in range(len(tile)):
-        at = np.uint64(first + row)
-        for entry in range(barred[0][at], barred[0][at + np.uint64(1)]):
-            tile[row, barred[1][entry]] = np.nan  # which passes no comparison
-        for column in range(np.uint64(tile.shape[1])):
-            user, item = (column, at) if by_item else (at, column)
-            score = tile[row, column]
-            if not score >= floor[user]:
-                continue
-            score = min(max(np.rint(score * DECIMALS) / DECIMALS if rounded else score, clip[0]), clip[1])
-            if _is_worse(scores[user, 0], order[user, 0], score, tie_rank[item]):
-                _sink(scores, order, user, scores.shape[1], score, tie_rank[item])
-                if scores[user, 0] > clip[0]:
-                    floor[user] = scores[user, 0] - rounded / DECIMALS
-
-
-@inner
-def _is_worse(score: float, rank: int, other_score: float, other_rank: int) -> bool:
-    return (score < other_score) | ((score == other_score) & (rank > other_rank))
-
-
-@inner
-def _sink(scores: Array, order: Array, user: int, size: int, score: float, rank: int) -> None:
-    """Put an entry in place of the heap's worst, which is at its root."""
-    at = 0
-    while 2 * at + 1 < size:
-        left = np.uint64(2 * at + 1)
-        right = np.uint64(min(2 * at + 2, size - 1))
-        is_right = _is_worse(scores[user, right], order[user, right], scores[user, left], order[user, left])
-        child = left + np.uint64(is_right)
-        if not _is_worse(scores[user, child], order[user, child], score, rank):
-            break
-        scores[user, at], order[user, at] = scores[user, child], order[user, child]
-        at = int(np.int64(child))
-    scores[user, at], order[user, at] = score, rank
-
-
-@kernel
-def _sort_heaps(scores: Array, order: Array) -> None:
-    for user in range(len(scores)):
-        for last in range(scores.shape[1] - 1, 0, -1):
-            worst = scores[user, 0], order[user, 0]
-            _sink(scores, order, user, last, scores[user, last], order[user, last])
-            scores[user, last], order[user, last] = worst
+        lowest = min(lowest, its_lowest)
+        highest = max(highest, its_highest)
+    sort_heaps(heaps.scores, heaps.ranks)
+    is_filled = heaps.scores > -np.inf
+    item_of_rank = np.empty(n_items, np.int32)
+    item_of_rank[order.tie_rank] = np.arange(n_items)
+    items = item_of_rank[heaps.ranks[is_filled]]
+    return Top(Ragged.from_lengths(is_filled.sum(axis=1), items, heaps.scores[is_filled]), lowest, highest)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -61,12 +61,28 @@ class Training:
         return ranks(first)
 
 
+class Factors(NamedTuple):
+    """A row for each user and for each item. A score is the product of two rows, in double precision."""
+
+    users: Array
+    items: Array
+
+    def of_users(self, users: Array) -> "Factors":
+        """With only these `users`."""
+        return Factors(self.users[users], self.items)
+
+    def scores(self, users: Array) -> Array:
+        """These `users` × all items."""
+        return np.matmul(self.users[users], self.items.T, dtype=np.float64)
+
+
 @dataclass(frozen=True)
 class Scorer:
     """A fitted model: `scores(users)` is users × all items; `by_item`, it is items × all users."""
 
     scores: Callable[[Array], Array]
     by_item: bool = False
+    factors: Factors | None = None  # if the scores are their product, which can be taken in any pieces
 
 
 def ranks(keys: Array) -> Array:
@@ -84,9 +100,13 @@ def row_means(table: Ragged) -> Array:
 def factor_scorer(
     user_factors: Array, item_factors: Array, user_bias: Array | float = 0.0, item_bias: Array | float = 0.0
 ) -> Scorer:
-    """Score by one matrix product, with the biases as two more factors."""
-    for_users = np.ones(len(user_factors))
-    for_items = np.ones(len(item_factors))
-    left = np.column_stack([user_factors, user_bias * for_users, for_users])
-    right = np.column_stack([item_factors, for_items, item_bias * for_items])
-    return Scorer(lambda users: left[users] @ right.T)
+    """Score by one matrix product, with any biases as two more factors."""
+    factors = Factors(user_factors, item_factors)
+    if np.any(user_bias) or np.any(item_bias):
+        for_users = np.ones(len(user_factors))
+        for_items = np.ones(len(item_factors))
+        factors = Factors(
+            np.column_stack([user_factors, user_bias * for_users, for_users]),
+            np.column_stack([item_factors, for_items, item_bias * for_items]),
+        )
+    return Scorer(factors.scores, factors=factors)
