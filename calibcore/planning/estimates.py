@@ -130,9 +130,8 @@ def estimate(plan: Plan, workers: int, earlier: EarlierRuns | None = None) -> Es
 
 def _shape(plan: Plan) -> costs.Shape:
     rows = plan.filtered.rows
-    users, items = (counts[counts > 0] for counts in (np.bincount(rows.user), np.bincount(rows.item)))
-    return costs.Shape(users, items, len(plan.sampled)).shrunk(
-        1 if plan.dataset.test else 1 - plan.grid.test_share
+    return costs.Shape.of(np.bincount(rows.user), np.bincount(rows.item), len(plan.sampled)).shrunk(
+        plan.training_share
     )
 
 

@@ -36,7 +36,7 @@ def usable_cores() -> int:
 
 def _groups(controller: str) -> Iterator[Path]:
     """The folders of the process's own group and of its ancestors, as far up as they are mounted."""
-    own = {}
+    own: dict[str, PurePosixPath] = {}
     for line in _read(_PROCESS / "cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         own |= dict.fromkeys(controllers.split(","), PurePosixPath(path))

@@ -7,12 +7,20 @@ import numpy as np
 
 from calibcore.ragged import Array
 
+SECONDS_A_PART = 10.0  # long enough that sending a worker the model hardly counts
+
 
 class Cost(NamedTuple):
     """CPU time and peak memory."""
 
     seconds: float
     bytes: float
+    divisible: float = 0.0  # of the seconds: those that can be taken in parts, some users at a time
+    has_factors: bool = False  # if not, each part fits the model anew
+
+    @property
+    def n_parts(self) -> int:
+        return max(1, int(self.divisible / SECONDS_A_PART))
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,11 @@ class Shape:
     user_sizes: Array
     item_sizes: Array
     scored_users: int
+
+    @classmethod
+    def of(cls, user_sizes: Array, item_sizes: Array, scored_users: int) -> Self:
+        """Without the users and items that have no rating."""
+        return cls(user_sizes[user_sizes > 0], item_sizes[item_sizes > 0], scored_users)
 
     @property
     def users(self) -> int:
@@ -42,8 +55,16 @@ class Shape:
 
 def scoring(shape: Shape, n_factors: int = 0, seconds: float = 0.0, extra_bytes: float = 0.0) -> Cost:
     """Finding the best of every user's scores, plus what the model adds."""
-    per_user = shape.items * (1.0e-9 + 4e-11 * n_factors) + 25e-6
-    return Cost(seconds + shape.scored_users * per_user, extra_bytes + 60 * shape.ratings)
+    per_item = 3e-10 + 4e-11 * n_factors if n_factors else 1e-9
+    searching = shape.scored_users * (shape.items * per_item + 15e-6)
+    n_bytes = extra_bytes + 60 * shape.ratings
+    return Cost(seconds + searching, n_bytes, searching if n_factors else 0.0, has_factors=n_factors > 0)
+
+
+def lazy_scoring(shape: Shape, seconds: float, extra_bytes: float) -> Cost:
+    """For a model whose fit takes next to no time, because it does its work user by user as it scores."""
+    cost = scoring(shape, 0, seconds, extra_bytes)
+    return cost._replace(divisible=cost.seconds)
 
 
 def only_scoring(shape: Shape, **_: object) -> Cost:

@@ -4,7 +4,7 @@ Nearly every score is below its user's *floor*, under which nothing can enter th
 with the floor many at a time, and only the few that reach it are looked at one by one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -15,6 +15,7 @@ from calibcore.ragged import Array
 _BITS = 64  # scores that are compared at a time, a bit for each
 _GROUPS_A_PLACE = 4  # see `_reached_by_enough`
 _HALVINGS = 12
+_lowest_bit: Any = trailing_zeros  # callers leave out the first argument, which numba supplies
 
 
 class Order(NamedTuple):
@@ -73,7 +74,7 @@ def offer(
             else:
                 reaching = _reaching(scores, begin, count, heaps.floor[at])
             while reaching:
-                column = begin + np.int64(trailing_zeros(reaching))
+                column = begin + np.int64(_lowest_bit(reaching))
                 reaching &= reaching - np.uint64(1)
                 user, item = (column, at) if by_item else (at, first_column + column)
                 _enter(heaps, np.uint64(user), scores[np.uint64(column)], np.uint64(item), order)

@@ -84,7 +84,8 @@ def _product_tiles(factors: Factors) -> Iterator[Tile]:
         for first_user in range(0, len(factors.users), PRODUCT_ROWS):
             users = factors.users[first_user : first_user + PRODUCT_ROWS]
             left[: len(users)] = users
-            np.matmul(left, right, out=product)
+            with np.errstate(all="ignore"):  # a fit that diverged is reported as such
+                np.matmul(left, right, out=product)
             yield first_user, first_item, product[: len(users)]
 
 

@@ -11,19 +11,23 @@ import numpy as np
 
 from calibcore.datasets.splitting import Split
 from calibcore.engine.scheduler import Unit
+from calibcore.engine.stages.scoring import Scoring
 from calibcore.engine.stages.split import NO_TEST, NOT_SAMPLED, write_fit
 from calibcore.experiment.entries import Recommender
+from calibcore.experiment.fingerprints import digest
 from calibcore.experiment.grid import Grid
 from calibcore.planning.plan import parameters, search_space
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.candidates import Fit, Recipe, find_candidates
+from calibcore.recommenders.costs import Cost, Shape, only_scoring
 from calibcore.recommenders.plugins import Portable, fit_own, is_surprise
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.recommenders.tuning import FOLDS, combinations, validate
 from calibcore.storage.loading import load_ids, load_split
 from calibcore.storage.manifest import Manifest, Work
 from calibcore.storage.progress import FITTING, TUNING, Tracker
+from calibcore.storage.scoring import ScoringFolder
 from calibcore.storage.store import Store, part_name, ragged
 
 
@@ -89,12 +93,14 @@ class Fitting:
                 "trials", part, **where, parameters=json.dumps(setting), metric=metric, value=[value]
             )
             waiting.remove(part)
-            return None if waiting else iter([self._fit(recommender, self._best(recommender, metric), then)])
+            return None if waiting else self._fit(recommender, self._best(recommender, metric), tracker, then)
 
         if trials:
             tracker.add(TUNING, seconds * (1 - len(waiting) / len(trials)), skipped=True)
         if not waiting:
-            yield self._fit(recommender, self._best(recommender, metric) if trials else {}, then)
+            yield from self._fit(
+                recommender, self._best(recommender, metric) if trials else {}, tracker, then
+            )
         for part in sorted(waiting):
             setting, fold = trials[part]
             work = partial(
@@ -157,8 +163,12 @@ class Fitting:
         )
 
     def _fit(
-        self, recommender: Recommender, tuned: Mapping[str, Value], then: Callable[[], Iterable[Unit]]
-    ) -> Unit:
+        self,
+        recommender: Recommender,
+        tuned: Mapping[str, Value],
+        tracker: Tracker,
+        then: Callable[[], Iterable[Unit]],
+    ) -> Iterator[Unit]:
         def store_fit(fit: Fit) -> Iterable[Unit]:
             used = (
                 self._parameters(recommender, tuned)
@@ -171,13 +181,32 @@ class Fitting:
             return then()
 
         recipe = self._recipe(recommender, tuned)
-        return Unit(FITTING, self.work.fits[recommender.name], self._work(recipe), store_fit)
+        seconds = self.work.fits[recommender.name]
+        cost = self._cost(recommender, tuned)
+        if cost.n_parts == 1 or self._teaches_nothing(recipe):
+            yield Unit(FITTING, seconds, self._work(recipe), store_fit)
+            return
+        part = part_name(self.split.number, self.grid.names.index(recommender.name))
+        folder = ScoringFolder(self.store, f"{part}-{digest(dict(tuned))}")
+        yield from Scoring(
+            folder, recipe, cost, self.split.train, self.users, self.barred, self.grid.list_size, store_fit
+        ).units(seconds, tracker)
+
+    def _cost(self, recommender: Recommender, tuned: Mapping[str, Value]) -> Cost:
+        shape = Shape.of(self.split.train.lengths, self.split.item_counts, len(self.users))
+        if recommender.algorithm not in ALGORITHMS:
+            return only_scoring(shape)
+        return ALGORITHMS[recommender.algorithm].cost(shape, **self._parameters(recommender, tuned))
+
+    def _teaches_nothing(self, recipe: Recipe) -> bool:
+        return recipe.predicts_ratings and bool(np.ptp(self.split.train.value) == 0)
 
     def _work(self, recipe: Recipe) -> Callable[[], Fit]:
-        train = self.split.train
-        if recipe.predicts_ratings and np.ptp(train.value) == 0:
+        if self._teaches_nothing(recipe):
             return partial(Fit, None, _NOTHING_TO_LEARN)
-        return partial(find_candidates, recipe, train, self.users, self.barred, self.grid.list_size)
+        return partial(
+            find_candidates, recipe, self.split.train, self.users, self.barred, self.grid.list_size
+        )
 
 
 _NOTHING_TO_LEARN = (

@@ -11,7 +11,7 @@ import numpy as np
 from calibcore.compiled import kernel, prefetch
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.algorithm import Algorithm, Parameter
-from calibcore.recommenders.costs import Cost, Shape, chance_to_meet, scoring
+from calibcore.recommenders.costs import Cost, Shape, chance_to_meet, lazy_scoring, scoring
 from calibcore.recommenders.training import Scorer, Training, ranks
 
 SIMILARITIES = ("msd", "cosine", "pearson")
@@ -189,7 +189,9 @@ def _cost(shape: Shape, by_item: bool, k: int, **_: object) -> Cost:
         + len(subjects) * meet * 1.6e-8
         + (fed + len(objects)) * 1.3e-9
     )
-    return scoring(shape, 0, each * (shape.items if by_item else shape.scored_users), 60 * shape.ratings)
+    if by_item:
+        return scoring(shape, 0, each * shape.items, 60 * shape.ratings)
+    return lazy_scoring(shape, each * shape.scored_users, 60 * shape.ratings)
 
 
 def _predicting(label: str, by_item: bool, similarity: str) -> Algorithm:
