@@ -62,18 +62,33 @@ def add_grid_options(parser: argparse.ArgumentParser, with_systems: bool) -> Non
     add_source_options(parser)
 
 
+def settings_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the options give. Files given by --ratings are imported on the way."""
+    return _typed(args) | _imported(args)
+
+
 def grid_from(args: argparse.Namespace) -> "Grid":
-    """Files given by --ratings are imported into the workspace on the way."""
-    from calibcore.datasets import library
-    from calibcore.experiment.settings import GridSettings
+    """The settings are checked before any files given by --ratings are imported, which can take long."""
     from calibcore.experiment.studies import grid_of
 
-    grid = grid_of(args.grid or None, {name: getattr(args, name, None) for name in GridSettings.declared()})
-    grid = grid.changed(method=dict(change.partition("=")[::2] for change in args.method))
-    if source := source_from(args):
-        if args.dataset:
-            raise InputError("Give either --dataset or --ratings, not both.")
-        info = library.add(source)
-        print(f"Dataset {info.name} ({info.feedback}).", *info.notes, sep="\n", file=sys.stderr)
-        grid = grid.changed(dataset=info.name)
-    return grid
+    return grid_of(args.grid or None, _typed(args)).changed(**_imported(args))
+
+
+def _typed(args: argparse.Namespace) -> dict[str, Any]:
+    from calibcore.experiment.settings import GridSettings
+
+    given = {name: getattr(args, name, None) for name in GridSettings.declared()}
+    given["method"] = dict(change.partition("=")[::2] for change in args.method) or None
+    return {name: value for name, value in given.items() if value is not None}
+
+
+def _imported(args: argparse.Namespace) -> dict[str, str]:
+    from calibcore.datasets import library
+
+    if not (source := source_from(args)):
+        return {}
+    if args.dataset:
+        raise InputError("Give either --dataset or --ratings, not both.")
+    info = library.add(source)
+    print(f"Dataset {info.name} ({info.feedback}).", *info.notes, sep="\n", file=sys.stderr)
+    return {"dataset": info.name}

@@ -22,7 +22,7 @@ from calibcore.errors import InputError
 from calibcore.experiment.attributes import ATTRIBUTES
 from calibcore.experiment.entries import Recommender, Variant
 from calibcore.experiment.presets import DEFAULT_RERANKERS, PRESETS
-from calibcore.experiment.settings import Affects, GridSettings, Method
+from calibcore.experiment.settings import FACTORS, Affects, GridSettings, Method
 from calibcore.experiment.spelling import SpelledSettings
 from calibcore.rerankers.own import stand_in
 from calibcore.rerankers.registry import RERANKERS, find_reranker
@@ -105,32 +105,27 @@ class Grid(SpelledSettings):
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> Self:
         """Validate, and report mistakes in plain words."""
+        _refuse_study(settings)
         try:
             return cls.model_validate({name: value for name, value in settings.items() if value is not None})
         except ValidationError as error:
             raise InputError(in_plain_words(error)) from None
 
     @classmethod
-    def from_toml(cls, path: Path | str) -> Self:
-        """Files of candidates are found relative to the TOML file."""
+    def from_toml(cls, path: Path | str, settings: Mapping[str, Any] | None = None) -> Self:
+        """Any `settings` stand in for the file's. Files of candidates are found relative to the TOML file."""
         path = Path(path)
-        if path.stat().st_size > MAX_TOML_BYTES:
-            raise InputError(f"{path.name} is too large to be a grid: the limit is {MAX_TOML_BYTES:,} bytes.")
+        settings = read_toml(path) if settings is None else settings
         try:
-            if not (settings := tomllib.loads(path.read_text(encoding="utf-8-sig"))):
-                raise InputError("it holds no settings. Leave the file out to run the defaults.")
             grid = cls.of(settings)
-            if len(grid.method_changes) >= len(Method.model_fields) - 1:
-                raise InputError(
-                    f"it asks for the {grid.preset} preset, and its [method] table undoes all of that "
-                    "preset. Delete the table, or name the other preset."
-                )
-        except UnicodeDecodeError:
-            raise InputError(
-                f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8."
-            ) from None
-        except (tomllib.TOMLDecodeError, InputError) as error:
-            raise InputError(f"{path.name} is not a valid grid: {error}") from None
+        except InputError as error:
+            raise _no_valid_grid(path, error) from None
+        if len(grid.method_changes) >= len(Method.model_fields) - 1:
+            raise _no_valid_grid(
+                path,
+                f"it asks for the {grid.preset} preset, and its [method] table undoes all of that preset. "
+                "Delete the table, or name the other preset.",
+            )
         located = [
             one.model_copy(update={"file": str(path.absolute().parent / one.file)}) if one.file else one
             for one in grid.entries
@@ -418,6 +413,37 @@ class Grid(SpelledSettings):
             position_weights=self.position_weights,
             holds_unclassed=self.method.unclassed == "hold",
             smoothing=self.smoothing,
+        )
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The settings in the file of a grid or a study. Raises InputError if it is no TOML, or has none."""
+    if path.stat().st_size > MAX_TOML_BYTES:
+        raise InputError(f"{path.name} is too large to be a grid: the limit is {MAX_TOML_BYTES:,} bytes.")
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text, which TOML requires. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise _no_valid_grid(path, error) from None
+    if not settings:
+        raise _no_valid_grid(path, "it holds no settings. Leave the file out to run the defaults.")
+    return settings
+
+
+def _no_valid_grid(path: Path, reason: object) -> InputError:
+    return InputError(f"{path.name} is not a valid grid: {reason}")
+
+
+def _refuse_study(settings: Mapping[str, Any]) -> None:
+    reasons = [
+        f"Several values of {name} make" for name in FACTORS if isinstance(settings.get(name), list | tuple)
+    ]
+    reasons += [f"The setting {name} makes" for name in ("datasets", "table") if name in settings]
+    if reasons:
+        raise InputError(
+            f"{reasons[0]} a study, and this is one run. Use `calibcore study`, `calibcore.study`, or New "
+            "study on the Runs page."
         )
 
 

@@ -11,6 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 LONGEST_LIST = 200
 MOST_CANDIDATES = 10_000
+# A study may give several values for each of these.
+FACTORS = ("dataset", "list_size", "depth", "smoothing", "profile_weights", "position_weights")
 Preset = Literal["standard", "paper"]
 Affects = Literal["data", "split", "hits", "candidates", "lists", "metrics", "answer"]
 

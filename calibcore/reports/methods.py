@@ -3,6 +3,7 @@
 import pandas as pd
 
 from calibcore.analysis.results import Results
+from calibcore.calibration.divergences import DIVERGENCES, SMOOTHING
 from calibcore.charts.labels import Names, divergence_label
 from calibcore.experiment.grid import Grid
 from calibcore.metrics.registry import EXTRA
@@ -36,63 +37,120 @@ _WORDS = {
 
 def methods(results: Results) -> str:
     """The paragraph on a run's data, systems and evaluation."""
-    grid = results.grid
-    method = results.grid.method
-    version = results.meta["versions"]["calibcore"]
-    evaluation = (
-        f"MAP is {_WORDS[method.map]} {grid.list_size}, MACE sums over {_WORDS[method.mace]}, and MRMC uses "
-        f"{_WORDS[method.mrmc]}. Metrics are means over users, then splits ({users_measured(results)}). "
-        "Systems are ranked by (MACE + MRMC) / MAP, following da Silva and Durão, with intervals from a "
-        f"paired bootstrap over users. All figures are from calibcore {version}."
-    )
-    extras = [f"{EXTRA[name].label}: {EXTRA[name].help}" for name in grid.metrics]
-    if grid.is_audit:
-        audited = (
-            f"We measured each user's served list, up to {grid.list_size} items, against their history in "
-            f"{grid.dataset} ({users_measured(results)})."
-        )
-        cut = f"Only values of at least {grid.min_rating:g} counted." if grid.min_rating else ""
-        ending = f"Miscalibration is the KL divergence, in bits. All figures are from calibcore {version}."
-        return " ".join(filter(None, [audited, cut, *_distributions(grid), *extras, ending]))
-    return " ".join(
-        filter(
-            None,
-            [*_data(results), *_systems(grid), *_rules(grid), *_distributions(grid), *extras, evaluation],
-        )
-    )
+    if results.grid.is_audit:
+        return " ".join(filter(None, _audit(results)))
+    return " ".join([*data_sentences(results), *method_sentences(results)])
 
 
-def _data(results: Results) -> list[str]:
+def data_sentences(results: Results) -> list[str]:
+    """On the dataset, its filters and its splits."""
     grid = results.grid
     dataset = results.meta["dataset"]
     last = results.meta["steps"][-1]
+    counts = listed([f"{last[unit]:,} {unit}" for unit in ("users", "items", "rows")])
+    is_logged = dataset["feedback"] != "ratings" and grid.method.play_counts == "log"
+    sentences = [
+        f"We used {dataset['name']}{_filters(grid)}: {counts}.",
+        "Counts were replaced by ln(1 + count)." if is_logged else "",
+        _test_rows(results),
+        *_validation_rows(results),
+        f"Held-out rows with a value of at least {grid.min_hit:g} were hits." if grid.min_hit else "",
+        "Items that a user had seen could be recommended again." if grid.repeats == "allow" else "",
+        f"Means are over the {users_measured(results)}.",
+    ]
+    return list(filter(None, sentences))
+
+
+def method_sentences(results: Results) -> list[str]:
+    """On the systems and their evaluation, which are the same on every dataset."""
+    grid = results.grid
+    method = grid.method
+    evaluation = (
+        f"MAP is {_WORDS[method.map]} {grid.list_size}, MACE sums over {_WORDS[method.mace]}, and MRMC uses "
+        f"{_WORDS[method.mrmc]}. Metrics are means over users, then splits. "
+        "Systems are ranked by (MACE + MRMC) / MAP, following da Silva and Durão, with intervals from a "
+        "paired bootstrap over users."
+    )
+    sentences = [*_systems(grid), *_rules(grid), *_distributions(grid), *_extras(grid), evaluation]
+    return [*filter(None, sentences), _version(results)]
+
+
+def _audit(results: Results) -> list[str]:
+    grid = results.grid
+    return [
+        f"We measured each user's served list, up to {grid.list_size} items, against their history in "
+        f"{grid.dataset} ({users_measured(results)}).",
+        f"Only values of at least {grid.min_rating:g} counted." if grid.min_rating else "",
+        *_distributions(grid),
+        *_extras(grid),
+        "Miscalibration is the KL divergence, in bits.",
+        _version(results),
+    ]
+
+
+def _version(results: Results) -> str:
+    return f"All figures are from calibcore {results.meta['versions']['calibcore']}."
+
+
+def _extras(grid: Grid) -> list[str]:
+    return [f"{EXTRA[name].label}: {EXTRA[name].help}" for name in grid.metrics]
+
+
+def _filters(grid: Grid) -> str:
     rules = {
         "values of at least {:g}": grid.min_rating,
         "users with at least {} rows": grid.min_user,
         "items with at least {} rows": grid.min_item,
     }
     filters = listed([rule.format(least) for rule, least in rules.items() if least])
-    keeping = f", keeping {filters}" if filters else ""
-    counts = listed([f"{last[unit]:,} {unit}" for unit in ("users", "items", "rows")])
-    held_out = f"{grid.test_share:.0%} of each user's rows were held out for testing"
+    return f", keeping {filters}" if filters else ""
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
+def _test_rows(results: Results) -> str:
+    grid = results.grid
+    dataset = results.meta["dataset"]
+    held_out = f"{_percent(grid.test_share)} of each user's rows were held out for testing"
+    repeated = f"in {grid.splits} split{'s' * (grid.splits != 1)} from seed {grid.seed}"
     if dataset["has_test"]:
-        split = "The test set was given with the data."
-    elif grid.split_by == "date":
+        return "The test set was given with the data."
+    if grid.split_by == "date":
         cut_off = pd.Timestamp(results.split_facts[0].cut_off, unit="s").floor("s")
-        split = f"All rows from {cut_off} UTC on were held out for testing."
-    elif grid.split_by == "time":
-        split = f"The latest {held_out}."
-    else:
-        split = (
-            f"A random {held_out}, in {grid.splits} split{'s' * (grid.splits != 1)} from seed {grid.seed}."
+        return f"All rows from {cut_off} UTC on were held out for testing."
+    if grid.split_by == "time":
+        return f"The latest {held_out}."
+    if grid.split_by == "k-fold":
+        return (
+            f"Each user's rows were dealt at random to {grid.splits} folds from seed {grid.seed}, and each "
+            "fold was held out once for testing."
         )
-    is_logged = dataset["feedback"] != "ratings" and grid.method.play_counts == "log"
+    if grid.split_by == "random":
+        return f"A random {held_out}, {repeated}."
+    ranked = "for testing (leave-one-out), and ranked without sampling negatives"
+    if dataset["has_times"]:
+        return f"Each user's latest item was held out {ranked}."
+    return f"A random item of each user was held out {ranked}, {repeated}."
+
+
+def _validation_rows(results: Results) -> list[str]:
+    grid = results.grid
+    if not grid.validation_share:
+        return []
+    share = _percent(grid.validation_share)
+    which = "the latest" if results.meta["dataset"]["has_times"] else "a random one"
+    rows = {
+        "date": f"the latest {share} were",
+        "time": f"the latest {share} of each user's were",
+        "leave-one-out": f"{which} of each user's was",
+    }.get(grid.split_by, f"a random {share} of each user's were")
     return [
-        f"We used {dataset['name']}{keeping}: {counts}.",
-        "Counts were replaced by ln(1 + count)." * is_logged,
-        split,
-        f"Test rows with a value of at least {grid.min_hit:g} were hits." if grid.min_hit else "",
-        "Items that a user had seen could be recommended again." if grid.repeats == "allow" else "",
+        f"Of the training rows, {rows} set aside for validation, and no model was fitted on those.",
+        "All figures are measured on the validation rows, without the test rows."
+        if grid.is_on_validation
+        else "",
     ]
 
 
@@ -113,6 +171,7 @@ def _systems(grid: Grid) -> list[str]:
         )
         sentences += [f"{name} {grid.reranker(name).help}" for name in grid.tradeoffs]
         sentences += _divergences(grid)
+        sentences += _smoothing(grid)
         sentences.append(f"Scores were {_WORDS[grid.method.scores]}.")
     if finished:
         sentences.append(f"The lists of {listed(finished)} were made elsewhere, and cut to {grid.list_size}.")
@@ -128,6 +187,15 @@ def _divergences(grid: Grid) -> list[str]:
         f"{listed(names)} used {listed([divergence_label(one) for one in divergences])} as the divergence."
         for divergences, names in users.items()
     ]
+
+
+def _smoothing(grid: Grid) -> list[str]:
+    if not any(name in DIVERGENCES and DIVERGENCES[name].smoothing for name in grid.used_divergences):
+        return []
+    where = (
+        "" if grid.smoothing == SMOOTHING else f" while re-ranking, and with α = {SMOOTHING:g} in the metrics"
+    )
+    return [f"A list's distribution was smoothed towards its target with α = {grid.smoothing:g}{where}."]
 
 
 def _rules(grid: Grid) -> list[str]:

@@ -138,11 +138,11 @@ def test_every_declared_setting_has_a_field_wherever_it_has_an_effect(films):
     for name, setting in (Grid.declared() | Method.declared()).items():
         form = Form(dataset="films")
         if setting.only_if:
-            other, value = setting.only_if[:2]
+            other, *values = setting.only_if
             choices = form.review.fields[other].choices
-            form.set(**{other: next(one for one in choices if one != value)})
+            form.set(**{other: next(one for one in choices if one not in values)})
             assert name not in form.review.fields
-            form.set(**{other: value})
+            form.set(**{other: values[0]})
         assert form.review.fields[name].label == setting.label
 
 
