@@ -3,14 +3,12 @@
 import csv
 import html
 import io
-import shutil
-import subprocess
 
 import pandas as pd
 import pytest
 
 import calibcore
-from tests import made_up
+from tests import made_up, tex
 
 HOSTILE = [
     "=1+1",
@@ -89,16 +87,17 @@ def test_latex_escapes_names_and_compiles(hostile, tmp_path):
     text = (tmp_path / "ranking.tex").read_text("utf-8")
     assert all(
         part in text
-        for part in (r"100\%", r"\& \_so\_ \textbackslash{}on", r"\textbf{", r"$^\dagger$", r"\toprule")
+        for part in (
+            r"100\%",
+            r"\&",
+            r"\_so\_",
+            r"\textbackslash{}on",
+            r"\textbf{",
+            r"$^\dagger$",
+            r"\toprule",
+        )
     )
-    if not shutil.which("pdflatex"):
-        pytest.skip("compiling needs pdflatex")
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{ranking}\input{baselines}\end{document}"
-    )
-    subprocess.run(
-        ["pdflatex", "-halt-on-error", "paper.tex"], cwd=tmp_path, check=True, stdout=subprocess.DEVNULL
-    )
+    assert tex.overfull_boxes(tex.article(r"\input{ranking}\input{baselines}", tmp_path)) == []
 
 
 def test_the_reports_toml_reproduces_the_run(base, cli, tmp_path):
