@@ -9,6 +9,7 @@ import pandas as pd
 
 from calibcore.calibration.lambdas import NO_LAMBDA, PERSONAL_LAMBDAS
 from calibcore.charts.encodings import (
+    LAMBDA_LABELS,
     ROOM,
     clicked_row,
     faded_unless,
@@ -58,7 +59,14 @@ def trade_off_curves(
     )
     labels = (
         base.transform_filter(f"datum.room > 0 && datum.room <= {ROOM}")
-        .mark_text(align="left", fontSize=11, aria=False, dx=alt.ExprRef("datum.to_deploy ? 15 : 7"), dy=8)
+        .mark_text(
+            align="left",
+            fontSize=11,
+            aria=False,
+            dx=alt.ExprRef("datum.to_deploy ? 15 : 7"),
+            dy=8,
+            style=LAMBDA_LABELS,
+        )
         .encode(text="label:N", color=series_colour(lines.colours), opacity=faded_unless(legend_filter()))
     )
     under = [front, *(_limit(limit) if limit else ())]
@@ -80,6 +88,11 @@ def against_lambda(lines: Lines, metric: str, *, log: bool = False) -> alt.Layer
     )
     x = alt.X("place:Q", title="λ", axis=axis, scale=alt.Scale(nice=False, padding=10))
     return _against(table, lines, x, "lambda", metric, log)
+
+
+def usual_lambda(weights: Sequence[str]) -> str:
+    """Of a run's λs in order, the one at which positions are shown unless another is asked for."""
+    return "0.5" if "0.5" in weights else weights[len(weights) // 2]
 
 
 def against_position(lines: Lines, metric: str, *, log: bool = False) -> alt.LayerChart:
@@ -131,7 +144,7 @@ def _room_for_labels(table: pd.DataFrame, places: pd.DataFrame) -> pd.Series:
     )
     room = pd.Series(0, table.index)
     for width in _WIDTHS:
-        in_labels = shares * (width - 160, _HEIGHT - 150) / _LABEL
+        in_labels = shares * np.array([width - 160, _HEIGHT - 150]) / _LABEL
         placed = in_labels[room > 0].to_numpy()
         for row, place in zip(
             by_importance.index, in_labels.loc[by_importance.index].to_numpy(), strict=True

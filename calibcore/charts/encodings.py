@@ -9,6 +9,7 @@ from calibcore.charts.labels import METRIC_LABELS
 from calibcore.metrics.registry import LOWER_IS_BETTER
 
 CLICKED = "clicked"  # the selection that a page listens to
+LAMBDA_LABELS = "lambdas"  # the style of the λs beside points, which print places anew
 _LETTER = 7  # about its width in pixels
 _LONGEST_LABEL = 280
 # A chart's own width depends on its legend and axes, so they cannot depend on it in turn.

@@ -6,6 +6,7 @@ import altair as alt
 
 IMAGE_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 _PAGE_WIDTH = 900
+_OFFLINE: dict[str, Any] = {"allowed_base_urls": []}
 # Vega keeps groups in JavaScript objects, where these names are taken already.
 _INHERITED = frozenset({
     "constructor", "hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString", "toString",
@@ -34,11 +35,17 @@ def image(spec: dict[str, Any], kind: str) -> bytes:
     import vl_convert
 
     spec = {"width": _PAGE_WIDTH, **spec}
-    offline: dict[str, Any] = {"allowed_base_urls": []}
     if kind == "svg":
-        return vl_convert.vegalite_to_svg(spec, **offline).encode()
+        return vl_convert.vegalite_to_svg(spec, **_OFFLINE).encode()
     return (
-        vl_convert.vegalite_to_png(spec, scale=2, **offline)
+        vl_convert.vegalite_to_png(spec, ppi=300, **_OFFLINE)
         if kind == "png"
-        else vl_convert.vegalite_to_pdf(spec, **offline)
+        else vl_convert.vegalite_to_pdf(spec, **_OFFLINE)
     )
+
+
+def scene(spec: dict[str, Any]) -> dict[str, Any]:
+    """The marks that Vega draws for `spec`, each with its place."""
+    import vl_convert
+
+    return vl_convert.vegalite_to_scenegraph(spec, **_OFFLINE)["scenegraph"]

@@ -43,7 +43,7 @@ def limit_of(answer: Deployment | None, means: pd.DataFrame, metric: str) -> flo
     """The lowest value of `metric` that the answer's limit allows, if the limit is on that metric."""
     if not answer or answer.constraint.min_gain is not None or answer.constraint.metric != metric:
         return None
-    reference = means.loc[(means[CONFIGURATION] == answer.reference).all(axis=1), metric]
+    reference = means.loc[(means[CONFIGURATION] == list(answer.reference)).all(axis=1), metric]
     return (1 - answer.constraint.max_loss) * float(reference.iloc[0])
 
 
@@ -92,9 +92,9 @@ class Lines:
         points = self.points.assign(to_deploy=False)
         is_kept = answer and answer.has_hits and len(subset.apply(pd.DataFrame([answer.configuration])))
         if answer and is_kept and answer.configuration[: len(SYSTEM)] in self.series:
-            points["to_deploy"] = (points[CONFIGURATION] == answer.configuration).all(axis=1)
+            points["to_deploy"] = (points[CONFIGURATION] == list(answer.configuration)).all(axis=1)
             if not points["to_deploy"].any():
-                line = points[(points[SYSTEM] == answer.configuration[: len(SYSTEM)]).all(axis=1)]
+                line = points[(points[SYSTEM] == list(answer.configuration[: len(SYSTEM)])).all(axis=1)]
                 added = line.head(1).copy()
                 added[added.select_dtypes(float).columns] = float("nan")
                 means = {metric: mean for metric, mean in answer.means.items() if metric in points}

@@ -9,6 +9,8 @@ from calibcore.charts.labels import METRIC_LABELS, Names, divergence_label, dott
 from calibcore.metrics.names import SYSTEM
 from calibcore.rerankers.selection import NO_DIVERGENCE
 
+MOST_INTERVALS = 15
+
 
 def heat_table(
     ranking: pd.DataFrame, names: Names, value: str, divergences: tuple[str, ...]
