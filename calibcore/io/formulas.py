@@ -23,4 +23,4 @@ def marked(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def all_unmarked(texts: pd.Index) -> pd.Index:
     """`unmarked` for many, most of which have no mark."""
-    return texts.map(unmarked) if texts.str.startswith("'").any() else texts
+    return texts.map(unmarked).astype(texts.dtype) if texts.str.startswith("'").any() else texts

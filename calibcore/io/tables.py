@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from calibcore.errors import InputError
 from calibcore.io.cells import cell_text
 from calibcore.io.headers import Header, unique_names
+from calibcore.io.texts import text_series
 from calibcore.ragged import Array
 
 MAX_ROWS = 100_000_000
@@ -110,9 +111,7 @@ class Table:
     def text(self) -> pd.DataFrame:
         """The whole table: for small ones."""
         columns = self.read(self.columns)
-        return pd.DataFrame(
-            {name: each.values.cast(pa.string()).to_pandas() for name, each in columns.items()}
-        )
+        return pd.DataFrame({name: text_series(each.values) for name, each in columns.items()})
 
 
 def read_ahead(blocks: Iterator[AnyBlock]) -> Iterator[AnyBlock]:
@@ -176,7 +175,7 @@ def from_rows(rows: Sequence[Sequence[str]], positions: Iterable[int]) -> list[p
 
 def sample_of(arrays: Iterable[pa.Array], columns: Sequence[str]) -> pd.DataFrame:
     """The first rows, as text."""
-    texts = (as_text(array[:SAMPLE_ROWS]).to_pandas() for array in arrays)
+    texts = (text_series(as_text(array[:SAMPLE_ROWS])) for array in arrays)
     return pd.DataFrame(dict(zip(columns, texts, strict=True)))
 
 

@@ -14,6 +14,7 @@ from calibcore.io.cells import WIDE_DIGITS
 from calibcore.io.counted_times import counted_times
 from calibcore.io.formulas import all_unmarked
 from calibcore.io.tables import AmbiguousError, Column
+from calibcore.io.texts import text_series
 from calibcore.ragged import Array
 
 DecimalMark = Literal["point", "comma"]
@@ -33,7 +34,7 @@ def labels(column: Column) -> pd.Categorical:
     codes = merged.indices.to_numpy()
     # Text that looks the same is the same: macOS splits accents off, and web pages bring no-break spaces.
     names = pc.replace_substring(pc.utf8_normalize(merged.dictionary, "NFC"), "\xa0", " ")
-    distinct = _categorical(codes, pd.Index(names.to_pandas()))
+    distinct = _categorical(codes, pd.Index(text_series(names)))
     parts = [
         distinct.codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)
     ]
@@ -119,7 +120,7 @@ def _plain_numbers(column: Column) -> Array | None:
 
 def _distinct_text(column: Column) -> tuple[Array, pd.Series]:
     """Each row's code, and the distinct cells, with NaN for the missing ones."""
-    codes, cells = pd.factorize(column.values.cast(pa.string()).fill_null("").to_pandas())
+    codes, cells = pd.factorize(text_series(column.values).fillna(""))
     text = pd.Series(cells).str.normalize("NFKC")
     return codes, text.mask(text.str.lower().isin(MISSING))
 

@@ -12,6 +12,7 @@ from calibcore.io.cells import cell_text
 from calibcore.io.headers import is_number, is_unnamed, key, named
 from calibcore.io.literals import as_list, split
 from calibcore.io.tables import Column
+from calibcore.io.texts import TEXT
 from calibcore.ragged import Array
 
 ON = ("1", "1.0", "1,0", "true", "yes", "y", "x")
@@ -37,9 +38,9 @@ def memberships(
             lists, its_notes = _listed(column, cell, separator)
             notes += its_notes
         pairs = pd.DataFrame({"item": item, "cell": cell.codes, **weighted}).dropna().drop_duplicates()
-        labels = pd.Series(lists, dtype=object, name="label").explode().dropna().astype("str")
+        labels = pd.Series(lists, dtype=object, name="label").explode().dropna().astype(TEXT)
         parts.append(pairs.merge(labels.str.split().str.join(" "), left_on="cell", right_index=True))
-    found = pd.concat(parts)[["item", "label", *weighted]].astype({"item": "str", "label": "str"})
+    found = pd.concat(parts)[["item", "label", *weighted]].astype({"item": TEXT, "label": TEXT})
     found = found[found["weight"] > 0] if weighted else found
     return found[~found["label"].str.lower().isin(NO_CLASS)], notes
 

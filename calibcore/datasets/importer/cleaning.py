@@ -12,6 +12,7 @@ from calibcore.datasets.importer.logs import Log
 from calibcore.datasets.model import Dataset, DatasetInfo, Feedback, Filters, Rows, Step, equal_shares
 from calibcore.datasets.sorting import sorted_rows
 from calibcore.errors import InputError
+from calibcore.io.texts import TEXT
 from calibcore.io.values import spelling_key
 from calibcore.ragged import Array, Ragged
 
@@ -39,9 +40,9 @@ class Raw:
 
 def in_id_order(ids: pd.Index) -> pd.Index:
     """Numeric where all ids are numbers ("007" before "7"), else by text."""
-    ids = pd.Index(ids, dtype="str").rename(None).sort_values()
+    ids = pd.Index(ids, dtype=TEXT).rename(None).sort_values()
     if ids.str.fullmatch(r"-?[0-9]+(\.[0-9]+)?").all():
-        return pd.Index(sorted(ids.tolist(), key=Decimal), dtype="str")
+        return pd.Index(sorted(ids.tolist(), key=Decimal), dtype=TEXT)
     return ids
 
 
@@ -72,7 +73,7 @@ def clean(name: str, raw: Raw) -> Dataset:
         ),
         user_ids,
         item_ids,
-        pd.Index(raw.titles.reindex(item_ids).fillna(item_ids.to_series()), dtype="str").rename(None),
+        pd.Index(raw.titles.reindex(item_ids).fillna(item_ids.to_series()), dtype=TEXT).rename(None),
         class_names,
         item_classes,
         ratings,

@@ -10,6 +10,7 @@ import pandas as pd
 from calibcore.datasets.importer import mapping
 from calibcore.errors import InputError
 from calibcore.io.tables import Block, Table, encoded
+from calibcore.io.texts import text_series
 from calibcore.ragged import Array
 
 
@@ -70,7 +71,7 @@ def kept(table: Table, conditions: Sequence[Condition]) -> Table:
             keep = np.ones(len(place.numbers), dtype=bool)
             for position, its_conditions in by_position.items():
                 codes = encoded(arrays[read.index(position)])
-                cells = codes.dictionary.to_pandas()
+                cells = text_series(codes.dictionary)
                 keep &= _passing(cells, its_conditions)[codes.indices.to_numpy()]
                 seen |= dict.fromkeys(cells[:10])
             rows = np.flatnonzero(keep)

@@ -12,6 +12,7 @@ from calibcore.io import values
 from calibcore.io.headers import named
 from calibcore.io.opening import Given, open_tables, pick, titled
 from calibcore.io.tables import Table
+from calibcore.io.texts import TEXT
 from calibcore.ragged import Array
 
 _LONGEST_CELL = 100  # characters, on average; longer text is a description
@@ -139,5 +140,5 @@ def _attributes(
 
 def _titles(ids: pd.Categorical, titles: pd.Categorical) -> pd.Series:
     """Of several titles for one item the first in the alphabet, so that the order of rows does not matter."""
-    pairs = pd.DataFrame({"item": ids, "title": titles}).dropna(subset="item").drop_duplicates().astype("str")
+    pairs = pd.DataFrame({"item": ids, "title": titles}).dropna(subset="item").drop_duplicates().astype(TEXT)
     return pairs.sort_values("title").drop_duplicates("item").set_index("item")["title"]

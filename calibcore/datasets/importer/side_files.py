@@ -9,6 +9,7 @@ from calibcore.io import values
 from calibcore.io.headers import named
 from calibcore.io.opening import Given, files_of, open_table
 from calibcore.io.tables import Column, Table
+from calibcore.io.texts import TEXT
 from calibcore.ragged import Array
 
 
@@ -30,9 +31,9 @@ def attributes_in(table: Table) -> pd.DataFrame:
     ids = mapping.complete_ids(columns[user])
     texts = {name: values.labels(columns[name]) for name in mapping.unused(table, [user])}
     frame = pd.DataFrame(
-        {name: each for name, each in texts.items() if len(each.categories)}, index=pd.Index(ids, dtype="str")
+        {name: each for name, each in texts.items() if len(each.categories)}, index=pd.Index(ids, dtype=TEXT)
     )
-    frame = frame.astype("str").fillna("").rename_axis("user")
+    frame = frame.astype(TEXT).fillna("").rename_axis("user")
     is_repeat = frame.index.duplicated()
     columns[user].refuse(
         is_repeat & ~frame.set_axis(range(frame.shape[1]), axis=1).reset_index().duplicated().to_numpy(),
@@ -60,14 +61,14 @@ def read_configurations(given: Given) -> pd.DataFrame:
             takes_none = is_missing.groupby(frame["tradeoff"]).transform("all").astype(bool)
             is_missing &= ~takes_none | frame.duplicated(keep=False)
         columns[names[role]].refuse(is_missing.to_numpy(), mapping.NEEDS_VALUE)
-    frame = frame.astype("str").fillna("")
+    frame = frame.astype(TEXT).fillna("")
     for role in labels[:3]:  # "kl" and "KL." are one divergence, called by its commonest spelling
-        spellings = frame[role].astype("str")
+        spellings = frame[role].astype(TEXT)
         keys = spellings.map(values.spelling_key)
         frame[role] = spellings.groupby(keys).transform(lambda same: same.mode()[0])
     if "weight" in frame:
-        frame["weight"] = frame["weight"].astype("str").str.replace(",", ".")
-    return frame.astype("str").assign(**{role: _complete_numbers(columns[names[role]]) for role in metrics})
+        frame["weight"] = frame["weight"].astype(TEXT).str.replace(",", ".")
+    return frame.astype(TEXT).assign(**{role: _complete_numbers(columns[names[role]]) for role in metrics})
 
 
 def _column(table: Table, role: str) -> str:
