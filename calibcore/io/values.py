@@ -14,7 +14,7 @@ from calibcore.io.cells import WIDE_DIGITS
 from calibcore.io.counted_times import counted_times
 from calibcore.io.formulas import all_unmarked
 from calibcore.io.tables import AmbiguousError, Column
-from calibcore.io.texts import text_series
+from calibcore.io.texts import composed, text_series
 from calibcore.ragged import Array
 
 DecimalMark = Literal["point", "comma"]
@@ -33,7 +33,7 @@ def labels(column: Column) -> pd.Categorical:
     starts = np.cumsum([0] + [len(chunk.dictionary) for chunk in chunks])
     codes = merged.indices.to_numpy()
     # Text that looks the same is the same: macOS splits accents off, and web pages bring no-break spaces.
-    names = pc.replace_substring(pc.utf8_normalize(merged.dictionary, "NFC"), "\xa0", " ")
+    names = pc.replace_substring(composed(merged.dictionary), "\xa0", " ")
     distinct = _categorical(codes, pd.Index(text_series(names)))
     parts = [
         distinct.codes[start:][chunk.indices.to_numpy()] for start, chunk in zip(starts, chunks, strict=False)
@@ -150,9 +150,9 @@ def _spelled_numbers(column: Column, decimal: DecimalMark | None, are_counts: bo
 
 
 def _read_with(text: pd.Series, mark: str, group: str) -> pd.Series:
-    whole = rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)"
-    fits = text.str.fullmatch(rf"[-+]?({whole}([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|-inf(inity)?")
-    plain = text.where(fits & text.str.isascii()).str.replace(group, "").str.replace(mark, ".")
+    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)"
+    fits = text.str.fullmatch(rf"[-+]?({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)(e[-+]?[0-9]+)?|-inf(inity)?")
+    plain = text.where(fits).str.replace(group, "").str.replace(mark, ".")
     return pd.Series(np.array(pc.cast(pa.array(plain), pa.float64()), dtype=np.float64))
 
 

@@ -110,7 +110,9 @@ def test_ranking_knn_sums_the_nearest_similarities(name):
     )
 
 
-def test_ease_equals_its_closed_form():
+@pytest.mark.parametrize("block", [7, 512])
+def test_ease_equals_its_closed_form(block, monkeypatch):
+    monkeypatch.setattr("calibcore.recommenders.algorithms.ease._EASE_BLOCK", block)
     training = Training.of(sparse(random_ratings([3.0, 5.0])))
     seen = (training.by_user.matrix(training.n_items).toarray() > 0).astype(float)
     inverse = np.linalg.inv(seen.T @ seen + 7 * np.eye(training.n_items))

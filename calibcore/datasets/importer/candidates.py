@@ -117,7 +117,8 @@ def check_ranks(column: Column, numbers: Array, order: Order) -> None:
 def scores_of(rows: pd.DataFrame, numbers: Array | None, order: Order) -> Array:
     """Without `numbers`, each list's rows stand by rank."""
     if numbers is None:
-        numbers = rows.groupby([name for name in rows if name != "item"]).cumcount().to_numpy() + 1.0
+        lists = rows.groupby([name for name in rows if name != "item"], observed=True)
+        numbers = lists.cumcount().to_numpy() + 1.0
     return numbers if order == "score" else 1 / (1 + numbers)
 
 
@@ -177,9 +178,8 @@ def split_numbers(column: Column) -> Array:
 def _first_users(rows: pd.DataFrame) -> pd.DataFrame:
     """All rows of the first users, with a number for each list."""
     some = rows[rows["user"].cat.codes.to_numpy() < USERS_CHECKED]
-    return some.assign(
-        list=some.groupby([name for name in ("model", *OF_LISTS, "split", "user") if name in some]).ngroup()
-    )
+    keys = [name for name in ("model", *OF_LISTS, "split", "user") if name in some]
+    return some.assign(list=some.groupby(keys, observed=True).ngroup())
 
 
 def _check_one_list_each(table: Table, names: dict[str, str], checked: pd.DataFrame) -> None:
@@ -207,7 +207,7 @@ def _order(table: Table, names: dict[str, str], checked: pd.DataFrame) -> Order:
         )
         is_against = ranked.groupby("list")["score"].diff() > 0
         # One model whose two columns agree shows that the file's scores put the highest first.
-        if is_against.groupby(ranked.get("model", lambda _: 0)).any().all():
+        if is_against.groupby(ranked.get("model", lambda _: 0), observed=True).any().all():
             raise InputError(
                 f"{table.name}: “{names['score']}” and “{names['rank']}” give different orders. {_SAY_WHICH}"
             )

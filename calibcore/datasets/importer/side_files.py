@@ -58,7 +58,7 @@ def read_configurations(given: Given) -> pd.DataFrame:
     for role in labels:
         is_missing = frame[role].isna()
         if role == "divergence":  # a re-ranker may take none, but then no two of its rows are alike
-            takes_none = is_missing.groupby(frame["tradeoff"]).transform("all").astype(bool)
+            takes_none = is_missing.groupby(frame["tradeoff"], observed=True).transform("all").astype(bool)
             is_missing &= ~takes_none | frame.duplicated(keep=False)
         columns[names[role]].refuse(is_missing.to_numpy(), mapping.NEEDS_VALUE)
     frame = frame.astype(TEXT).fillna("")

@@ -23,8 +23,6 @@ def check_ease_size(n_items: int) -> None:
 
 def fit_ease(training: Training, seed: int, *, regularization: float) -> Scorer:
     """Scores = X·B, with B = I − P/diag(P) and P = (XᵀX + λI)⁻¹ on the 0/1 matrix X (Steck, 2019)."""
-    from scipy.linalg import inv
-
     n_items = training.n_items
     seen = training.by_user.with_values(np.ones(len(training.by_user.index))).matrix(n_items)
     by_item = seen.T.tocsr()
@@ -32,8 +30,7 @@ def fit_ease(training: Training, seed: int, *, regularization: float) -> Scorer:
     for first in range(0, n_items, _EASE_BLOCK):
         gram[first : first + _EASE_BLOCK] = (by_item[first : first + _EASE_BLOCK] @ seen).toarray()
     gram[np.diag_indices(n_items)] += regularization
-    # Column order inverts in place.
-    weights = inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
+    weights = _inverted(gram)
     weights /= -weights.diagonal().copy()
     np.fill_diagonal(weights, 0.0)
 
@@ -41,6 +38,21 @@ def fit_ease(training: Training, seed: int, *, regularization: float) -> Scorer:
         return seen[users] @ weights
 
     return Scorer(scores)
+
+
+def _inverted(gram: Array) -> Array:
+    """The inverse of a positive definite array, in that array's memory."""
+    from scipy.linalg import cho_factor, lapack
+
+    # LAPACK works in place on column order, and fills one triangle: the lower one, in row order.
+    factor, _ = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    inverse = lapack.dpotri(factor, overwrite_c=True)[0].T
+    for first in range(0, len(inverse), _EASE_BLOCK):
+        end = first + _EASE_BLOCK
+        square = inverse[first:end, first:end]
+        square[:] = np.tril(square) + np.tril(square, -1).T
+        inverse[:first, first:end] = inverse[first:end, :first].T
+    return inverse
 
 
 def _cost(shape: Shape, **_: float) -> Cost:

@@ -111,7 +111,7 @@ def test_json_lines_keep_long_ids_and_survive_a_change_of_type(imported, write, 
 @pytest.mark.parametrize("kind", ["frame", "csv", "parquet", "json", "records", "spaces"])
 def test_a_list_of_items_for_each_user(imported, write, kind):
     lists = RATINGS.groupby("user", as_index=False)[["item", "rating"]].agg(list)
-    records = RATINGS.groupby("user").apply(lambda rows: rows[["item", "rating"]].to_dict("records"))
+    records = RATINGS.groupby("user")[["item", "rating"]].apply(lambda rows: rows.to_dict("records"))
     given, options = {
         "frame": (lists, {}),
         "csv": (lists.to_csv(index=False), {}),
