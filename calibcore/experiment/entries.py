@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from calibcore.datasets.source import Order
 from calibcore.experiment.settings import Settings
 from calibcore.recommenders.algorithm import Value
-from calibcore.recommenders.registry import ALGORITHMS
+from calibcore.recommenders.registry import ALGORITHMS, SHARED_NAMES
 from calibcore.rerankers.own import stand_in
 from calibcore.rerankers.registry import find_reranker, spelled_as_registered
 from calibcore.rerankers.reranker import Reranker
@@ -22,6 +22,10 @@ FROM_LISTS = "lists"
 FROM_PYTHON = "python"
 AS_GIVEN = "as given"  # the method of lists whose file names none
 MAX_TRIALS = 500
+
+
+def _is_reserved(name: str) -> bool:
+    return name in ALGORITHMS and name not in SHARED_NAMES
 
 
 class Recommender(Settings):
@@ -46,7 +50,7 @@ class Recommender(Settings):
         if given.get("file"):
             file = Path(str(given["file"]))
             stem = str(given.get("model") or re.sub(r"\.(csv|tsv|jsonl?|tar)$", "", file.stem))
-            name = f"{stem} (file)" if stem in ALGORITHMS else stem
+            name = f"{stem} (file)" if _is_reserved(stem) else stem
             return {"name": name, "algorithm": FROM_FILE, **given, "file": str(file)}
         return {"name": given.get("algorithm"), "algorithm": given.get("name"), **given}
 
@@ -61,7 +65,7 @@ class Recommender(Settings):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.name in ALGORITHMS and self.name != self.algorithm:
+        if _is_reserved(self.name) and self.name != self.algorithm:
             raise ValueError(f"the name {self.name} belongs to a built-in recommender; choose another")
         if (self.algorithm in (FROM_FILE, FROM_LISTS)) != bool(self.file):
             raise ValueError(f"{self.name} needs either an algorithm or a file")

@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 
 from calibcore.errors import InputError
-from calibcore.ragged import Array, Ragged
+from calibcore.ragged import Array
+from calibcore.recommenders.surprise_models import surprise_scorer
 from calibcore.recommenders.training import Scorer, Training
 
 
@@ -68,28 +69,6 @@ def _own_modules(model: object) -> set[ModuleType]:
     return {one for one in [*homes, *imported] if one and not hasattr(one, "__path__")}
 
 
-def _lists(table: Ragged) -> dict[int, list[tuple[int, float]]]:
-    pairs = list(zip(table.index.tolist(), table.value.tolist(), strict=True))
-    return {row: pairs[table.start[row] : table.start[row + 1]] for row in range(len(table))}
-
-
-def _trainset(training: Training, users: Array, items: Array) -> Any:
-    from surprise import Trainset
-
-    ratings = training.by_user
-    by_user = Ragged(ratings.start, training.appearance[ratings.index], ratings.value)
-    return Trainset(
-        _lists(by_user),
-        _lists(by_user.transposed(training.n_items)),
-        training.n_users,
-        training.n_items,
-        len(ratings.value),
-        (ratings.value.min(), ratings.value.max()),
-        {user: number for number, user in enumerate(users)},
-        dict(zip(items, training.appearance.tolist(), strict=True)),
-    )
-
-
 def is_surprise(model: object) -> bool:
     """Told without importing Surprise."""
     return any(base.__module__.startswith("surprise.") for base in type(model).__mro__)
@@ -112,7 +91,9 @@ def fit_own(training: Training, seed: int, *, own: Portable, user_ids: Array, it
     users = user_ids[training.users]
     items = item_ids[training.items]
     if is_surprise(model):
-        return _fit_surprise(model, _trainset(training, users, items), users, items, seed)
+        if getattr(model, "random_state", 0) is None:
+            model.random_state = seed
+        return surprise_scorer(model, training, users, items)
     ratings = training.by_user
     model.fit(
         pd.DataFrame({"user": users[ratings.rows], "item": items[ratings.index], "rating": ratings.value})
@@ -127,14 +108,3 @@ def fit_own(training: Training, seed: int, *, own: Portable, user_ids: Array, it
         return tile
 
     return Scorer(scores)
-
-
-def _fit_surprise(model: Any, trainset: Any, users: Array, items: Array, seed: int) -> Scorer:
-    if getattr(model, "random_state", 0) is None:
-        model.random_state = seed
-    model.fit(trainset)
-    return Scorer(
-        lambda rows: np.array(
-            [[model.predict(user, item, clip=False).est for item in items] for user in users[rows]]
-        )
-    )

@@ -2,8 +2,10 @@
 
 from calibcore.recommenders.algorithms import (
     als,
+    bpr,
     co_clustering,
     ease,
+    from_surprise,
     knn,
     listrank,
     nmf,
@@ -26,6 +28,15 @@ ALGORITHMS = {
     "listrank-mf": listrank.LISTRANK,
     "user-knn-rank": knn.USER_KNN_RANK,
     "item-knn-rank": knn.ITEM_KNN_RANK,
+    "bpr": bpr.BPR,
+    "knn-with-means": from_surprise.KNN_WITH_MEANS,
+    "knn-with-z-score": from_surprise.KNN_WITH_Z_SCORE,
+    "knn-baseline": from_surprise.KNN_BASELINE,
+    "baseline-only": from_surprise.BASELINE_ONLY,
+    "normal-predictor": from_surprise.NORMAL_PREDICTOR,
 }
 PAPER_SEVEN = ("user-knn", "item-knn", "slope-one", "nmf", "svd", "svdpp", "co-clustering")
 FOR_CLICKS = ("popularity", "als")
+RUN_BY_SURPRISE = ("knn-with-means", "knn-with-z-score", "knn-baseline", "baseline-only", "normal-predictor")
+# Users' own models could have these names before they were built in, and their runs must keep opening.
+SHARED_NAMES = ("bpr", *RUN_BY_SURPRISE)

@@ -7,10 +7,12 @@ from calibcore.calibration.divergences import DIVERGENCES, SMOOTHING
 from calibcore.charts.labels import Names, divergence_label
 from calibcore.experiment.grid import Grid
 from calibcore.metrics.registry import EXTRA
+from calibcore.recommenders.registry import RUN_BY_SURPRISE
 from calibcore.recommenders.tuning import FOLDS
 from calibcore.reports.caveats import users_measured
 from calibcore.reports.sentences import listed
 
+_LIBRARIES = dict.fromkeys(("als", "bpr"), "implicit") | dict.fromkeys(RUN_BY_SURPRISE, "Surprise")
 _WORDS = {
     "mae": "MAE",
     "shares": "shares that sum to 1",
@@ -169,6 +171,7 @@ def _systems(grid: Grid) -> list[str]:
             f"Each user's {grid.depth} best candidates from {listed(reranked)} were re-ranked into a list of "
             f"{grid.list_size} by {listed(list(grid.tradeoffs))}, with λ ∈ {{{', '.join(grid.weights)}}}."
         )
+        sentences += _libraries(grid)
         sentences += [f"{name} {grid.reranker(name).help}" for name in grid.tradeoffs]
         sentences += _divergences(grid)
         sentences += _smoothing(grid)
@@ -176,6 +179,15 @@ def _systems(grid: Grid) -> list[str]:
     if finished:
         sentences.append(f"The lists of {listed(finished)} were made elsewhere, and cut to {grid.list_size}.")
     return sentences
+
+
+def _libraries(grid: Grid) -> list[str]:
+    labels = Names.of(grid.names).labels
+    fitted: dict[str, list[str]] = {}
+    for one in grid.entries:
+        if library := _LIBRARIES.get(one.algorithm):
+            fitted.setdefault(library, []).append(labels[one.name])
+    return [f"The {library} library fitted {listed(names)}." for library, names in fitted.items()]
 
 
 def _divergences(grid: Grid) -> list[str]:
