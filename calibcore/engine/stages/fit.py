@@ -132,7 +132,8 @@ class Fitting:
     def _best(self, recommender: Recommender, metric: str) -> dict[str, Value]:
         """The first of the best settings, among those whose every fold gave a value."""
         trials = self.store.frame("trials", split=self.split.number, recommender=recommender.name)
-        means = trials.groupby("parameters", sort=False)["value"].mean(skipna=False)
+        values = trials.groupby("parameters", sort=False)["value"]
+        means = values.agg(lambda of_folds: of_folds.mean(skipna=False))
         return json.loads((means if metric == "mae" else -means).fillna(np.inf).idxmin())
 
     def _parameters(self, recommender: Recommender, tuned: Mapping[str, Value]) -> dict[str, Value]:
