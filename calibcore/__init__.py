@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from calibcore.calibrator.calibrator import Calibrator
     from calibcore.errors import InputError, RunError
     from calibcore.experiment.grid import Grid
+    from calibcore.metrics.own import add_metric
 
 __all__ = [
     "Calibrator",
@@ -27,6 +28,7 @@ __all__ = [
     "RunError",
     "add_dataset",
     "add_divergence",
+    "add_metric",
     "audit",
     "compare",
     "open_run",
@@ -42,6 +44,7 @@ _HOMES = {
     "RunError": "errors",
     "add_dataset": "api.data",
     "add_divergence": "calibration.divergences",
+    "add_metric": "metrics.own",
     "audit": "api.running",
     "compare": "api.results",
     "open_run": "api.results",

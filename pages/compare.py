@@ -13,8 +13,8 @@ if len(contenders) < 2:
     st.stop()
 
 notes = compare.show_caveats(run, contenders)
-comparison = compare.compare_once(tuple(contenders.values()))
+comparison = compare.pick_comparison(run, contenders)
 compare.show_differences(comparison, list(contenders), notes)
 compare.show_users(run, comparison, contenders, notes)
-explain("MAP", "nDCG", "Recall", "MACE", "MRMC", "Miscalibration")
+explain(metrics=comparison.differences["metric"].unique())
 run_footer(run)

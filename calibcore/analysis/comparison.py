@@ -1,20 +1,26 @@
 """Configurations side by side, from one run or from runs on the same splits."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from functools import reduce
 
-import loky
 import numpy as np
 import pandas as pd
 
-from calibcore.analysis.lists import checked_picks, per_user, user_metrics, users_of
+from calibcore.analysis.comparable import differing_settings, why_not_comparable, why_unlike
+from calibcore.analysis.lists import checked_picks, users_of
+from calibcore.analysis.measuring import Measured, in_common, measure_users
+from calibcore.analysis.resampling import all_users
 from calibcore.analysis.results import Results
 from calibcore.calibration.problem import picked_entries
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
+from calibcore.metrics.measures import Measure
 from calibcore.metrics.names import USER_METRICS
+from calibcore.metrics.registry import METRIC_LABELS, metric_names
+from calibcore.planning.machine import usable_cores
 from calibcore.ragged import Array, Ragged
 from calibcore.stats.paired import differences, holm, p_value
 
@@ -27,84 +33,136 @@ class Comparison:
 
     differences: pd.DataFrame  # a row per contender (from 1) and metric
     per_user: list[pd.DataFrame]  # of every contender, indexed by user id
+    cutoff: int  # the number of each list's items that were measured
+    test: str  # one of `stats.paired.TESTS`
+    left_out: dict[str, str]  # by metric: why it does not compare, as a clause
+    is_cut_short: bool  # whether some list has more items than `cutoff`
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on what was not compared, and why."""
+        labels = defaultdict(list)
+        for metric, reason in self.left_out.items():
+            labels[reason].append(METRIC_LABELS[metric])
+        notes = [f"Left out, because {reason}: {', '.join(names)}." for reason, names in labels.items()]
+        if self.is_cut_short:
+            notes.append(f"Every list is measured up to position {self.cutoff}.")
+        return notes
 
 
-def _metric_settings(results: Results) -> dict[str, Any]:
-    grid = results.grid
-    # Where a list's items weigh by their scores, the kind of score changes the list's distribution too.
-    scores = grid.method.scores if grid.list_settings.weigh_by_score else None
-    neighbours = grid.subprofile_neighbours if grid.has_personal_classes else None
-    return grid.affecting("metrics") | {
-        "scores": scores,
-        "subprofile_neighbours": neighbours,
-        "targets": results.meta.get("targets"),
-    }
+def compare(
+    contenders: Sequence[Contender],
+    metrics: Sequence[str] | str | None = None,
+    cutoff: int | None = None,
+    test: str = "t",
+) -> Comparison:
+    """Paired tests over the users and splits that all have, Holm-corrected over the whole table.
 
-
-def why_not_comparable(one: Results, other: Results) -> str | None:
-    """The reason why two runs' users cannot be paired, as a clause; None if they can."""
-    mine = _metric_settings(one)
-    theirs = _metric_settings(other)
-    if differing := [
-        f"{name} ({mine[name]} and {theirs[name]})" for name in mine if mine[name] != theirs[name]
-    ]:
-        return f"their metrics mean different things, as they differ in {', '.join(differing)}"
-    if one.meta["split_keys"] != other.meta["split_keys"]:
-        return (
-            "they were tested on different splits: the data, the filters, the seed or the number of splits "
-            "differ"
-        )
-    return None
-
-
-def compare(contenders: Sequence[Contender]) -> Comparison:
-    """Paired t-tests over the users and splits that all have, Holm-corrected over the whole table."""
-    if len(contenders) < 2:
-        raise InputError("A comparison needs at least two configurations.")
-    first = contenders[0][0]
-    for results, _ in contenders:
-        results.require_results()
-        results.require_accuracy()
-        if reason := why_not_comparable(first, results):
-            raise InputError(f"The runs {first.name} and {results.name} cannot be compared: {reason}.")
-    rows = [user_metrics(*one).set_index(["split", "user_key"]) for one in contenders]
-    common = rows[0].index
-    for table in rows[1:]:
-        common = common.intersection(table.index)
-    if common.empty:
-        raise InputError("These runs measured no user in common.")
-    own_judges = (
-        first.grid.method.mrmc == "own" and len({one.calibration.own_divergence for _, one in contenders}) > 1
-    )
-    metrics = [metric for metric in USER_METRICS if not (own_judges and metric == "mrmc")]
-    users = [per_user(table.reindex(common).reset_index())[metrics] for table in rows]
+    Args:
+        contenders: At least two.
+        metrics: Their names. By default, those that every run holds for each user.
+        cutoff: The number of each list's items to measure. By default, as many as the shortest lists have.
+        test: "t" or "wilcoxon".
+    """
+    runs = _comparable_runs(contenders)
+    sizes = [results.grid.list_size for results in runs]
+    cutoff = min(sizes) if cutoff is None else cutoff
+    names = metric_names(metrics or USER_METRICS)
+    left_out = _left_out(contenders, names)
+    if not (measures := [Measure.of(f"{name}@{cutoff}") for name in names if name not in left_out]):
+        raise InputError(f"These cannot be compared on {names[0]}: {left_out[names[0]]}.")
+    measured = _measure(contenders, runs, measures)
+    users = [
+        pd.DataFrame({measure.name: values for measure, values in one.per_user.items()}) for one in measured
+    ]
     tested = [
-        differences(users[0], other).assign(
-            contender=number, p=[p_value(users[0][one], other[one]) for one in metrics]
-        )
-        for number, other in enumerate(users[1:], start=1)
+        _tested(measured[0], measured[at], users[0], users[at], measures, test).assign(contender=at)
+        for at in range(1, len(contenders))
     ]
     table = pd.concat(tested, ignore_index=True)
-    table["p_holm"] = holm(table["p"].to_numpy())
-    ids = pd.Index(first.user_ids[users[0].index], name="user")
+    is_tested = table["p"].notna()
+    table["p_holm"] = pd.Series(holm(table.loc[is_tested, "p"].to_numpy()), table.index[is_tested])
+    own_values = [
+        pd.DataFrame({measure.name: one.own_values(measure) for measure in one.per_user}) for one in measured
+    ]
     return Comparison(
-        table[["contender", *table.columns.drop("contender")]], [one.set_axis(ids) for one in users]
+        table[["contender", *table.columns.drop("contender")]],
+        [one.set_axis(pd.Index(runs[0].user_ids[one.index], name="user")) for one in own_values],
+        cutoff,
+        test,
+        left_out,
+        cutoff < max(sizes),
     )
 
 
-def _listed(results: Results, configuration: Configuration, split: int) -> tuple[Array, Ragged]:
+def _comparable_runs(contenders: Sequence[Contender]) -> list[Results]:
+    if len(contenders) < 2:
+        raise InputError("A comparison needs at least two configurations.")
+    runs = list(dict.fromkeys(results for results, _ in contenders))
+    for results in runs:
+        results.require_results()
+        results.require_accuracy()
+        if reason := why_not_comparable(runs[0], results):
+            raise InputError(f"The runs {runs[0].name} and {results.name} cannot be compared: {reason}.")
+    return runs
+
+
+def _left_out(contenders: Sequence[Contender], names: Sequence[str]) -> dict[str, str]:
+    differing = differing_settings([results for results, _ in contenders])
+    left_out = {name: reason for name in names if (reason := why_unlike(name, differing))}
+    judges = {one.calibration.own_divergence for _, one in contenders}
+    if "mrmc" in names and contenders[0][0].grid.method.mrmc == "own" and len(judges) > 1:
+        left_out.setdefault("mrmc", "each system is judged by its own divergence")
+    return left_out
+
+
+def _measure(contenders: Sequence[Contender], runs: list[Results], measures: list[Measure]) -> list[Measured]:
+    """Each run's configurations are measured together, so that they share one pass over its candidates."""
+    users = reduce(np.intersect1d, map(all_users, runs)) if len(runs) > 1 else None
+    if users is not None and not len(users):
+        raise InputError("These runs measured no user in common.")
+    measured: dict[Contender, Measured] = {}
+    for results in runs:
+        its_own = [one for one in contenders if one[0] is results]
+        each = measure_users(results, [configuration for _, configuration in its_own], measures, users)
+        measured.update(zip(its_own, each, strict=True))
+    return in_common([measured[results, configuration] for results, configuration in contenders])
+
+
+def _tested(
+    first: Measured,
+    other: Measured,
+    before: pd.DataFrame,
+    after: pd.DataFrame,
+    measures: list[Measure],
+    test: str,
+) -> pd.DataFrame:
+    """A figure of all lists together, such as coverage, has a difference but no interval and no test."""
+    table = differences(before, after).set_index("metric")
+    table["p"] = np.array([p_value(before[name], after[name], test) for name in before], float)
+    table = table.reindex(pd.Index([measure.name for measure in measures], name="metric"))
+    for measure in measures:
+        if not measure.is_per_user:
+            means = first.means[measure], other.means[measure]
+            table.loc[measure.name, ["before", "after", "difference"]] = [*means, means[1] - means[0]]
+    return table.reset_index()
+
+
+def _listed(
+    results: Results, configuration: Configuration, split: int, cutoff: int | None
+) -> tuple[Array, Ragged]:
     """The measured users, and each one's list in item order."""
     block = users_of(results, split, configuration.recommender)
     problem, picks = checked_picks(results, split, block, [configuration])
-    (rows, _, _), entries = picked_entries(problem, picks)
+    (rows, _, _), entries = picked_entries(problem, picks[:, :, :cutoff])
     items = problem.item[entries]
     return block.users, Ragged.from_sorted(rows, items[np.lexsort((items, rows))], None, len(picks))
 
 
-def overlaps(contenders: Sequence[Contender], split: int = 1) -> list[pd.Series]:
+def overlaps(contenders: Sequence[Contender], split: int = 1, cutoff: int | None = None) -> list[pd.Series]:
     """For each contender after the first, the share of each user's list that the first's list has too."""
-    with ThreadPoolExecutor(loky.cpu_count()) as threads:
-        lists = list(threads.map(lambda one: _listed(one[0], one[1], split), contenders))
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        lists = list(threads.map(lambda one: _listed(one[0], one[1], split, cutoff), contenders))
     shares = []
     for users, listed in lists[1:]:
         common, mine, firsts = np.intersect1d(users, lists[0][0], return_indices=True)

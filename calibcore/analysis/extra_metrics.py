@@ -1,5 +1,6 @@
 """The metrics that not every run holds: read where they are stored, and else measured from the lists."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from calibcore.analysis.from_lists import batches_of
 from calibcore.analysis.results import Results
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import CONFIGURATION
+from calibcore.metrics.own import descriptions, is_defined, is_outdated
 
 
 def with_metrics(
@@ -28,7 +30,7 @@ def with_metrics(
     if split is not None:
         values = values[values["split"] == split]
     by = [column for column in (*CONFIGURATION, "split", "position") if column in table]
-    means = values.groupby([*by, "metric"])["value"].mean().unstack()[list(names)]
+    means = values.groupby([*by, "metric"])["value"].mean().unstack().reindex(columns=list(names))
     labels = [column for column in ("warning", *results.labels) if column in table]
     return table.join(means, on=by)[[*table.columns.drop(labels), *names, *labels]]
 
@@ -36,14 +38,32 @@ def with_metrics(
 def _values(
     results: Results, configurations: pd.DataFrame, names: Sequence[str], by_position: bool
 ) -> pd.DataFrame:
+    """An own metric whose function is not here has values only for the configurations of the run's grid."""
+    own = results.own_metrics
     keys = results.means[CONFIGURATION].reset_index().merge(configurations)
     stored = keys.merge(results.store.frame("metric_means"))
-    held = stored[stored["metric"].isin(names)].groupby(CONFIGURATION)["metric"].nunique()
-    is_held = pd.MultiIndex.from_frame(configurations).isin(held.index[held == len(names)])
-    if is_held.all():
-        return stored
-    measured = measure(results, configurations[~is_held], names, by_position)
-    return pd.concat([stored.merge(configurations[is_held]), measured])
+    is_current = [name for name in names if not is_outdated(name, own.get(name, {}))]
+    stored = stored[stored["metric"].isin(is_current)]
+    wanted = pd.MultiIndex.from_frame(configurations)
+    lacking: dict[tuple[bool, ...], list[str]] = defaultdict(list)
+    for name in names:
+        if name not in own or is_defined(name):
+            held = pd.MultiIndex.from_frame(stored.loc[stored["metric"] == name, CONFIGURATION])
+            lacking[tuple(~wanted.isin(held))].append(name)
+    measured = [
+        measure(results, configurations[list(is_lacking)], its_names, by_position)
+        for is_lacking, its_names in lacking.items()
+        if any(is_lacking)
+    ]
+    return pd.concat([stored, *measured])
+
+
+def store_extra_metrics(results: Results, part: str) -> None:
+    """Measure and write the metrics that a run's grid names. `part` is for the `meta` table."""
+    if names := results.grid.metrics:
+        configurations = results.means[CONFIGURATION].reset_index()
+        results.store.write("metric_means", "all", **measure(results, configurations, names))
+        results.store.write_meta(part, own_metrics=descriptions(names))
 
 
 def measure(

@@ -1,18 +1,19 @@
 """Who is served how well: the per-user tables behind groups of users, and genre shares."""
 
 from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, Self
 
 import pandas as pd
 
-from calibcore.analysis.lists import per_user, user_metrics
+from calibcore.analysis.measuring import Measured, measure_users
 from calibcore.analysis.off_grid import including
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
-from calibcore.metrics.names import CONFIGURATION
+from calibcore.metrics.measures import Measure
+from calibcore.metrics.names import CONFIGURATION, FIRST_HIT
 from calibcore.metrics.registry import LOWER_IS_BETTER
 from calibcore.stats.groups import gaps
-from calibcore.storage import queries
 
 TRAITS = {
     "inconsistency": "Inconsistency",
@@ -57,19 +58,42 @@ def with_baseline(
     return {label(*one): one for one in both}
 
 
+def side_by_side(traits: pd.DataFrame, attributes: pd.DataFrame) -> pd.DataFrame:
+    """All that the users in `traits` can be grouped by."""
+    return traits.join(attributes.reindex(traits.index).dropna(axis=1, how="all"), rsuffix=" (attribute)")
+
+
+class UserValues(NamedTuple):
+    """One measure, with a row for each user key and a column for each series."""
+
+    values: pd.DataFrame  # averaged over the user's splits
+    weights: pd.DataFrame  # in a group's mean
+
+    @classmethod
+    def of(cls, series: Mapping[Any, Measured], measure: Measure) -> Self:
+        """From each series' measures."""
+        values = pd.DataFrame({name: one.own_values(measure) for name, one in series.items()})
+        return cls(values, pd.DataFrame({name: one.weights(measure) for name, one in series.items()}))
+
+
+def user_measure(text: str) -> Measure:
+    """A measure that each user has a value of. Raises InputError for any other."""
+    measure = Measure("precision", 1) if text == FIRST_HIT else Measure.of(text)
+    if not measure.is_per_user:
+        raise InputError(f"{measure.name} is a figure of all lists together, so no user has a value of it.")
+    return measure
+
+
+def weighted_values(results: Results, series: Mapping[str, Configuration], *metrics: str) -> list[UserValues]:
+    """Each of `metrics` under each of `series`. Any λ will do."""
+    measures = list(map(user_measure, metrics))
+    measured = dict(zip(series, measure_users(results, list(series.values()), measures), strict=True))
+    return [UserValues.of(measured, measure) for measure in measures]
+
+
 def user_values(results: Results, series: Mapping[str, Configuration], metric: str) -> pd.DataFrame:
-    """Each user's `metric`, averaged over splits, in a column for each of `series`. Any λ will do."""
-    keys = {name: results.key(configuration) for name, configuration in series.items()}
-    columns = {
-        name: per_user(user_metrics(results, series[name]), [metric])[metric]
-        for name, key in keys.items()
-        if key is None
-    }
-    if stored := {name: key for name, key in keys.items() if key is not None}:
-        means = queries.means_of_users(results.store, metric, stored.values())
-        table = means.pivot(index="user_key", columns="configuration_key", values="value")
-        columns |= {name: table[key] for name, key in stored.items()}
-    return pd.DataFrame(columns)[list(series)]
+    """Each user's `metric`, averaged over splits, in a column for each of `series`."""
+    return weighted_values(results, series, metric)[0].values
 
 
 def worst_and_best(means: pd.DataFrame, metric: str) -> pd.DataFrame:

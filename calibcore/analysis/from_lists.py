@@ -16,6 +16,7 @@ from calibcore.metrics import fused
 from calibcore.metrics.catalogue import Catalogue
 from calibcore.metrics.lists import Lists
 from calibcore.metrics.names import LIST_METRICS
+from calibcore.metrics.own import require_defined
 from calibcore.metrics.registry import METRICS
 from calibcore.metrics.tally import Tally
 from calibcore.ragged import Array
@@ -37,7 +38,8 @@ class Batch:
 
 
 def require_measurable(results: Results, names: Sequence[str]) -> None:
-    """Raise InputError if one of these metrics needs a test set, and the run is an audit."""
+    """Raise InputError if one of these metrics is not defined here, or needs the test set of an audit."""
+    require_defined(names)
     if results.grid.is_audit and (needy := [name for name in names if "test" in METRICS[name].uses]):
         raise InputError(f"{results.name} is an audit. It has no test set, which {needy[0]} needs.")
 

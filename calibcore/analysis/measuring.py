@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import and_
 from typing import NamedTuple
 
 import numpy as np
@@ -36,12 +37,12 @@ class Measured:
     """One configuration's measures."""
 
     by_split: dict[Measure, dict[int, Values]] = field(default_factory=dict)  # the means over users
-    overall: dict[Measure, list[float]] = field(default_factory=dict)  # the others, on each split
+    overall: dict[Measure, dict[int, float]] = field(default_factory=dict)  # the others, on each split
 
     @cached_property
     def means(self) -> dict[Measure, float]:
         """Over users and then over splits, as on the curves. NaN if no user has a value."""
-        of_splits = self.overall | {
+        of_splits = {measure: list(splits.values()) for measure, splits in self.overall.items()} | {
             measure: [
                 np.average(one.values, weights=one.weights) for one in splits.values() if len(one.users)
             ]
@@ -60,6 +61,10 @@ class Measured:
     def weights(self, measure: Measure) -> pd.Series:
         """Those that `per_user` is multiplied by. Only popularity lift and UPD have any other than 1."""
         return self._over_splits(measure, False)
+
+    def own_values(self, measure: Measure) -> pd.Series:
+        """Like `per_user`, without the weights: what each user's own lists come to."""
+        return self.per_user[measure] / self.weights(measure)
 
     def _over_splits(self, measure: Measure, with_values: bool) -> pd.Series:
         splits = [one for one in self.by_split[measure].values() if len(one.users)]
@@ -99,6 +104,27 @@ def measure_users(
         if wanted:
             _add_from_lists(results, {one: measured[one] for one in which}, wanted, users)
     return [measured[one] for one in configurations]
+
+
+def in_common(each: Sequence[Measured]) -> list[Measured]:
+    """The same measures, on only the splits and users that all of them have."""
+    common = [Measured() for _ in each]
+    for measure in each[0].by_split:
+        splits = reduce(and_, (one.by_split[measure].keys() for one in each))
+        users = {split: _shared([one.by_split[measure][split].users for one in each]) for split in splits}
+        for one, kept in zip(each, common, strict=True):
+            kept.by_split[measure] = {
+                split: one.by_split[measure][split].of(users[split]) for split in sorted(splits)
+            }
+    for measure in each[0].overall:
+        splits = reduce(and_, (one.overall[measure].keys() for one in each))
+        for one, kept in zip(each, common, strict=True):
+            kept.overall[measure] = {split: one.overall[measure][split] for split in sorted(splits)}
+    return common
+
+
+def _shared(users: Sequence[Array]) -> Array:
+    return np.flatnonzero(np.bincount(np.concatenate(users)) == len(users))
 
 
 def _stored_column(results: Results, measure: Measure) -> str | None:
@@ -142,13 +168,13 @@ def _add_from_lists(
     each = list(measured.values())
     for its_own in each:
         its_own.by_split.update({one: {} for one in measures if one.is_per_user})
-        its_own.overall.update({one: [] for one in measures if not one.is_per_user})
+        its_own.overall.update({one: {} for one in measures if not one.is_per_user})
     for batch in batches_of(results, list(measured), names, cutoffs, users, per_user=True):
         for measure, at in zip(measures, cutoff_of, strict=True):
             weights = batch.weights.get(measure.name, np.ones(len(batch.users)))
             for column, place in enumerate(batch.places):
                 if not measure.is_per_user:
-                    each[place].overall[measure].append(batch.means[measure.name][column, at])
+                    each[place].overall[measure][batch.split] = batch.means[measure.name][column, at]
                     continue
                 values = batch.values[measure.name][:, column, at]
                 counts = ~np.isnan(values)

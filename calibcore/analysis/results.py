@@ -27,6 +27,8 @@ from calibcore.metrics.names import (
     USER_FLAGS,
     USER_METRICS,
 )
+from calibcore.metrics.own import declare
+from calibcore.metrics.registry import BUILT_IN
 from calibcore.ragged import Array
 from calibcore.rerankers.selection import Calibration
 from calibcore.stats.protocol import per_map, rank_systems
@@ -59,6 +61,19 @@ class Results:
         self.made_at = time.time_ns()
         self._items: dict[int, Items] = {}
         self._replicates: dict[tuple[str, str], Array] = {}
+        self.declare_own_metrics()
+
+    @cached_property
+    def own_metrics(self) -> dict[str, dict[str, Any]]:
+        """The user's own metrics that the grid names, each with what the run keeps of it once it is done."""
+        names = [name for name in self.grid.metrics if name not in BUILT_IN]
+        stored = self.store.meta().get("own_metrics", {}) if names else {}
+        return {name: stored.get(name, {}) for name in names}
+
+    def declare_own_metrics(self) -> None:
+        """Give them their labels and directions, in a process that lacks their functions."""
+        for name, description in self.own_metrics.items():
+            declare(name, description)
 
     @property
     def name(self) -> str:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ import pyarrow as pa
 from calibcore.analysis.attributes import by_attribute
 from calibcore.analysis.extra_metrics import with_metrics
 from calibcore.analysis.frontier import frontier
+from calibcore.analysis.groups import GroupBy, gaps, groups
 from calibcore.analysis.lists import checked_picks, in_blocks, users_of
 from calibcore.analysis.off_grid import covering
 from calibcore.analysis.results import Results
@@ -32,13 +33,18 @@ class TableFilter:
     subset: Subset = field(default_factory=Subset)
     split: int | None = None
     user: str | None = None
-    metrics: tuple[str, ...] = ()  # extra ones to add, beside the grid's
+    metrics: tuple[str, ...] = ()  # extra ones to add, beside the grid's; or those of a table of groups
+    group_by: GroupBy = field(default_factory=GroupBy)
 
     @classmethod
     def of(cls, split: int | None, user: str | None, metrics: Any = (), **narrow: Any) -> Self:
-        """From what a caller gives: `metrics` is a list, or names with commas between them."""
+        """From what a caller gives: `metrics` is a list, or names with commas between them.
+
+        `narrow` has the fields of a `Subset` and of a `GroupBy`.
+        """
         names = metrics.split(",") if isinstance(metrics, str) else metrics or ()
-        return cls(Subset.of(**narrow), split, user, tuple(filter(None, names)))
+        group_by = GroupBy(**{one.name: narrow.pop(one.name, None) for one in fields(GroupBy)})
+        return cls(Subset.of(**narrow), split, user, tuple(filter(None, names)), group_by)
 
 
 class _Tables:
@@ -49,11 +55,16 @@ class _Tables:
         if self.split is not None and self.split not in results.grid.split_numbers:
             raise InputError(f"This run has no split {self.split}. It has 1 to {results.grid.splits}.")
         self.user = None if table_filter.user is None else results.user_key(table_filter.user)
+        self.asked = table_filter
 
-        try:
-            self.metrics = extra_metrics([*results.grid.metrics, *table_filter.metrics])
-        except ValueError as error:
-            raise InputError.of(error) from None
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return extra_metrics([*self.results.grid.metrics, *self.asked.metrics])
+
+    def _chosen(self) -> pd.DataFrame:
+        if (chosen := self.results.configurations(self.subset)).empty:
+            raise InputError("No configuration of this selection has results.")
+        return chosen
 
     def _of_split(self, table: pd.DataFrame) -> pd.DataFrame:
         return table if self.split is None else table[table["split"] == self.split]
@@ -62,8 +73,6 @@ class _Tables:
         return self.results.ranking(self.subset, self.split)
 
     def frontier(self) -> pd.DataFrame:
-        if self.split is not None:
-            raise InputError("The table frontier is a mean over splits, and cannot be narrowed to one.")
         return frontier(self.results, self.subset)
 
     def curves(self) -> pd.DataFrame:
@@ -72,8 +81,6 @@ class _Tables:
         )
 
     def baselines(self) -> pd.DataFrame:
-        if self.split is not None:
-            raise InputError("The table baselines is a mean over splits, and cannot be narrowed to one.")
         rows = Subset(self.subset.recommender).apply(self.results.baselines())
         return with_metrics(self.results, rows, self.metrics)
 
@@ -89,9 +96,17 @@ class _Tables:
 
     def attributes(self) -> pd.DataFrame:
         splits = [one for one in self.results.grid.split_numbers if self.split in (None, one)]
-        if (chosen := self.results.configurations(self.subset)).empty:
-            raise InputError("No configuration of this selection has results.")
-        return self.results.labelled(by_attribute(self.results, chosen, splits))
+        return self.results.labelled(by_attribute(self.results, self._chosen(), splits))
+
+    def groups(self) -> pd.DataFrame:
+        return self.results.labelled(
+            groups(self.results, self._chosen(), self.asked.metrics, self.asked.group_by)
+        )
+
+    def gaps(self) -> pd.DataFrame:
+        return self.results.labelled(
+            gaps(self.results, self._chosen(), self.asked.metrics, self.asked.group_by)
+        )
 
     def fits(self) -> pd.DataFrame:
         return self.subset.apply(self._of_split(self.results.fits)).assign(**self.results.labels)
@@ -108,11 +123,8 @@ class _Tables:
             )
         )
 
-    def _groups(self) -> Iterator[tuple[int, str, pd.DataFrame]]:
-        chosen = self.results.configurations(self.subset)
-        if chosen.empty:
-            raise InputError("No configuration of this selection has results.")
-        for name, configurations in chosen.groupby("recommender", sort=False):
+    def _fits(self) -> Iterator[tuple[int, str, pd.DataFrame]]:
+        for name, configurations in self._chosen().groupby("recommender", sort=False):
             for split in self.results.splits_of(name):
                 if self.split in (None, split):
                     yield split, name, configurations
@@ -136,7 +148,7 @@ class _Tables:
     def users(self) -> Iterator[pa.Table]:
         measured = self.results.measured
         order = self.results.user_metrics
-        for split, _, configurations in self._groups():
+        for split, _, configurations in self._fits():
             users = (
                 measured.loc[measured["split"] == split, "user_key"].to_numpy()
                 if self.user is None
@@ -153,7 +165,7 @@ class _Tables:
 
     def lists(self) -> Iterator[pa.Table]:
         item_ids = self._item_ids()
-        for split, name, configurations in self._groups():
+        for split, name, configurations in self._fits():
             wanted = [Configuration(*row) for row in configurations.itertuples(index=False)]
             for block in in_blocks(self.results, users_of(self.results, split, name, self.user)):
                 problem, picks = checked_picks(self.results, split, block, wanted)
@@ -165,7 +177,7 @@ class _Tables:
 
     def candidates(self) -> Iterator[pa.Table]:
         item_ids = self._item_ids()
-        for split, name, configurations in self._groups():
+        for split, name, configurations in self._fits():
             for block in in_blocks(self.results, users_of(self.results, split, name, self.user)):
                 offered = block.candidates
                 users = block.users[block.candidates.rows]
@@ -176,7 +188,7 @@ class _Tables:
 
     def _splits(self) -> Iterator[tuple[int, str]]:
         """Each split with a recommender that has results on it."""
-        return iter({split: name for split, name, _ in self._groups()}.items())
+        return iter({split: name for split, name, _ in self._fits()}.items())
 
     def targets(self) -> Iterator[pa.Table]:
         for split, name in self._splits():
@@ -205,7 +217,9 @@ class _Tables:
             )
 
 
-WITH_METRICS = ("curves", "baselines", "positions")
+OF_GROUPS = ("groups", "gaps")
+WITH_METRICS = ("curves", "baselines", "positions", *OF_GROUPS)
+_OVER_SPLITS = ("frontier", "baselines", *OF_GROUPS)
 SUMMARIES = (
     "ranking",
     "frontier",
@@ -214,6 +228,7 @@ SUMMARIES = (
     "positions",
     "genres",
     "attributes",
+    *OF_GROUPS,
     "classes",
     "fits",
     "trials",
@@ -231,6 +246,10 @@ def batches(results: Results, table: str, table_filter: TableFilter) -> Iterator
         raise InputError(
             f"More metrics can be added to the tables {', '.join(WITH_METRICS)}, not to {table}."
         )
+    if table_filter.split is not None and table in _OVER_SPLITS:
+        raise InputError(f"The table {table} is a mean over splits, and cannot be narrowed to one.")
+    if table_filter.group_by != GroupBy() and table not in OF_GROUPS:
+        raise InputError(f"Users are grouped in the tables {' and '.join(OF_GROUPS)}, not in {table}.")
     make: Callable[[], pd.DataFrame | Iterator[pa.Table]] = getattr(_Tables(results, table_filter), table)
     made = make()
     if isinstance(made, pd.DataFrame):

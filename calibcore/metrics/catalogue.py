@@ -1,7 +1,9 @@
 """What metrics know of a split's training rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
@@ -23,6 +25,12 @@ class Catalogue:
     def counts(self) -> Array:
         """Of each item: its number of training users."""
         return np.bincount(self.histories.index, minlength=len(self.classes))
+
+    @cached_property
+    def counts_by_id(self) -> Mapping[str, int]:
+        """Of the items that the run knows by id."""
+        counted = zip(self.item_ids, self.counts.tolist(), strict=False)
+        return MappingProxyType({item: count for item, count in counted if isinstance(item, str)})
 
     @cached_property
     def n_users(self) -> int:

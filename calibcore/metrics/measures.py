@@ -17,10 +17,7 @@ class Measure(NamedTuple):
     def of(cls, text: str) -> Self:
         """From a text such as "ndcg@5" or "MAP". Raises InputError if it is none."""
         given, at, cutoff = map(str.strip, str(text).partition("@"))
-        try:
-            name = metric_name(given)
-        except ValueError as error:
-            raise InputError.of(error) from None
+        name = metric_name(given)
         if at and not (cutoff.isdecimal() and int(cutoff) >= 1):
             raise InputError(f"The cut-off in {text} must be a whole number from 1 up, as in {name}@5.")
         return cls(name, int(cutoff) if at else None)

@@ -24,3 +24,23 @@ def who_is_worse_off(means: pd.DataFrame, lists: str, trait: str, metric: str) -
     if both["low"].max() <= both["high"].min():
         text += " The two groups' intervals overlap, so this may be chance."
     return text
+
+
+def popularity_bias(lift: pd.DataFrame, miscalibration: pd.DataFrame, lists: str) -> str:
+    """From one series each of `group_means` by taste, which is that of the configuration named `lists`."""
+    if len(lift) < 2:
+        return "All users have the same taste for popular items, so there are no groups to compare."
+    niche, mainstream = (_against_profiles(mean) for mean in lift["mean"].iloc[[0, -1]])
+    ends = miscalibration.iloc[[0, -1]]
+    text = (
+        f"Under {lists}, the most niche users get items that are {niche} than those in their profiles, and "
+        f"the most mainstream users {mainstream}. Their miscalibration is {ends['mean'].iloc[0]:.3f} and "
+        f"{ends['mean'].iloc[1]:.3f}."
+    )
+    if not ends["low"].max() > ends["high"].min() or ends["users"].min() < SMALL_GROUP:
+        text += " That difference may be chance."
+    return text
+
+
+def _against_profiles(lift: float) -> str:
+    return f"{abs(lift):.0%} {'less' if lift < 0 else 'more'} popular"

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from calibcore.ragged import Array
 from calibcore.stats.paired import half_width
 
 MOST_CATEGORIES = 30
+MOST_BINS = 20
 SMALL_GROUP = 10  # a mean over fewer users is mostly noise
 
 
@@ -51,23 +53,46 @@ def _by_category(trait: pd.Series) -> Grouping:
     return Grouping(users, (*labels, *rest), False)
 
 
-def group_means(grouping: Grouping, values: pd.DataFrame) -> pd.DataFrame:
-    """Each group's mean of each column of `values` (a row per user), with its size and 95% interval."""
+def group_means(
+    grouping: Grouping, values: pd.DataFrame, weights: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Each group's mean of each column of `values` (a row per user), with its size and 95% interval.
+
+    With `weights`, shaped like `values`, a mean is a ratio of sums, and its interval linearises that.
+    """
     users = grouping.users[grouping.users.index.isin(values.index)]
-    by_group = values.loc[users.index].groupby(users["group"])
-    table = pd.concat({"mean": by_group.mean().stack(), "deviation": by_group.std().stack()}, axis=1)
-    table = table.rename_axis(["group", "series"]).reset_index()
-    table["users"] = table["group"].map(by_group.size())
+    rows = values.index.get_indexer(users.index)
+    given = values.to_numpy(float)[rows]
+    weighted = np.ones(given.shape) if weights is None else weights.to_numpy(float)[rows]
+    groups = users["group"].to_numpy()
+    tables = [
+        _means_of_series(groups, given[:, column], weighted[:, column]).assign(series=series)
+        for column, series in enumerate(values)
+    ]
+    table = pd.concat(tables).sort_values("group", kind="stable", ignore_index=True)
     table["label"] = [grouping.labels[group] for group in table["group"]]
     if grouping.is_numeric:
         table["trait"] = table["group"].map(users.groupby("group")["trait"].mean())
-    width = half_width(table.pop("deviation"), table["users"])
-    return table.assign(low=table["mean"] - width, high=table["mean"] + width)
+    return table.filter(["group", "series", "mean", "users", "label", "trait", "low", "high"])
 
 
-def correlations(grouping: Grouping, values: pd.DataFrame) -> pd.DataFrame:
-    """Pearson's r between the trait and each column, over users and over the groups' means."""
-    means = group_means(grouping, values).pivot(index="trait", columns="series", values="mean")
+def _means_of_series(groups: Array, values: Array, weights: Array) -> pd.DataFrame:
+    has_value = ~np.isnan(values)
+    groups, values, weights = (one[has_value] for one in (groups, values, weights))
+    sizes = np.bincount(groups)
+    totals = np.bincount(groups, weights)
+    with np.errstate(all="ignore"):  # an empty group has no mean, and a single user no deviation
+        means = np.bincount(groups, weights * values) / totals
+        residuals = (values - means[groups]) * weights / (totals / sizes)[groups]
+        width = half_width(np.sqrt(np.bincount(groups, residuals**2) / (sizes - 1)), sizes)
+    columns = {"mean": means, "users": sizes, "low": means - width, "high": means + width}
+    return pd.DataFrame({"group": np.arange(len(sizes)), **columns})[sizes > 0]
+
+
+def correlations(grouping: Grouping, values: pd.DataFrame, means: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Pearson's r between the trait and each column, over users and over the groups' `means`."""
+    means = group_means(grouping, values) if means is None else means
+    means = means.pivot(index="trait", columns="series", values="mean")
     with np.errstate(all="ignore"):  # a constant has no correlation
         over_users = values.corrwith(grouping.users["trait"])
         over_groups = means.corrwith(means.index.to_series()) if len(means) > 2 else np.nan

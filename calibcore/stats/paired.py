@@ -21,17 +21,17 @@ def half_width(deviation: Array, n: Array | int) -> Array:
 
 def differences(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     """A row per metric. Both tables have a row per user, in the same order, and a column per metric."""
-    change = (after - before).where(lambda change: change.abs() > UNCHANGED, 0.0)
+    change = (after - before).mask(lambda change: change.abs() <= UNCHANGED, 0.0)
     gain = change * [-1 if metric in LOWER_IS_BETTER else 1 for metric in change]
-    width = half_width(change.std(), len(change))
+    width = half_width(change.std(), change.count())
     columns = {
         "before": before.mean(),
         "after": after.mean(),
         "difference": change.mean(),
         "low": change.mean() - width,
         "high": change.mean() + width,
-        "helped": (gain > 0).mean(),
-        "hurt": (gain < 0).mean(),
+        "helped": (gain > 0).sum() / change.count(),
+        "hurt": (gain < 0).sum() / change.count(),
     }
     return pd.DataFrame(columns).rename_axis("metric").reset_index()
 

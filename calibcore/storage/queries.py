@@ -46,15 +46,6 @@ def metrics_of_users(store: Store, metrics: Sequence[str], first: int, last: int
     ).to_pandas()
 
 
-def means_of_users(store: Store, metric: str, keys: Collection[int]) -> pd.DataFrame:
-    """Each user's `metric` under each configuration in `keys`, averaged over splits, as `value`."""
-    listed = ", ".join(str(int(key)) for key in keys)
-    return store.query(
-        f"SELECT user_key, configuration_key, avg({metric}) AS value FROM user_metrics "
-        f"WHERE configuration_key IN ({listed}) GROUP BY ALL"
-    ).to_pandas()
-
-
 def training_items(store: Store, split: int) -> Array:
     """The keys of the items that have a training row on the split, ascending."""
     rows = store.query(

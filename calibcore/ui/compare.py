@@ -6,21 +6,24 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from calibcore.analysis.comparison import Comparison, Contender, compare, overlaps, why_not_comparable
+from calibcore.analysis.comparable import differing_settings, why_not_comparable
+from calibcore.analysis.comparison import Comparison, Contender, compare, overlaps
 from calibcore.analysis.user import splits_measured
 from calibcore.charts.distributions import histogram
 from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
+from calibcore.metrics.names import USER_METRICS
 from calibcore.reports import caveats, latex
-from calibcore.stats.paired import UNCHANGED
+from calibcore.stats.paired import TESTS, UNCHANGED
 from calibcore.ui.state import url
 from calibcore.ui.state.contenders import on_offer, other_runs, read, spelled
 from calibcore.ui.state.current import BY_RESULTS, CurrentRun, results_of
+from calibcore.ui.state.metrics import of_lists
 from calibcore.ui.user.link import open_user
 from calibcore.ui.widgets.showing import number, pick_row, show_chart, show_table, table_downloads
 from calibcore.ui.widgets.text import plain
 
 _remembered = st.cache_resource(max_entries=8, hash_funcs=BY_RESULTS, show_spinner="Comparing all users")
-compare_once = _remembered(compare)
+_compare = _remembered(compare)
 _overlaps = _remembered(overlaps)
 
 
@@ -41,7 +44,7 @@ def pick_contenders(run: CurrentRun) -> dict[str, Contender]:
         else:
             others.append(other)
     decided = [spelled(results, (results, one)) for one in (run.reference, run.configuration)]
-    labels = on_offer(results, [*st.query_params.get_all("configurations"), *decided], others)
+    labels = on_offer(results, [*st.query_params.get_all("configurations"), *decided], others, in_part=True)
     default = [text for text in dict.fromkeys([*decided, *labels]) if text in labels][:2]
     tip = "Each is compared with the first. Type to search."
     with main:
@@ -55,7 +58,27 @@ def pick_contenders(run: CurrentRun) -> dict[str, Contender]:
         )
     if chosen != default:
         st.button("Compare the one to deploy", type="tertiary", on_click=url.edit, args=[["configurations"]])
-    return {labels[text]: contender for text in chosen if (contender := read(results, text))}
+    return {labels[text]: contender for text in chosen if (contender := read(results, text, in_part=True))}
+
+
+def pick_comparison(run: CurrentRun, contenders: dict[str, Contender]) -> Comparison:
+    """Draw the choice of more metrics, a cut-off and a test. Returns the comparison under those."""
+    offered = [name for name in of_lists(run.results) if name not in USER_METRICS]
+    shortest = min(results.grid.list_size for results, _ in contenders.values())
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        more = url.several(
+            "More metrics", offered, "more", format_func=METRIC_LABELS.__getitem__, placeholder="None"
+        )
+        tip = "So many of each list's first items are measured."
+        cutoff = url.number("Cut-off", "cutoff", shortest, 1, shortest, help=tip, width=130)
+        test = url.choice(
+            "Test", list(TESTS), "test", format_func=lambda name: _capitalised(TESTS[name]), width=240
+        )
+    return _compare(tuple(contenders.values()), (*USER_METRICS, *more), cutoff, test)
+
+
+def _capitalised(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def show_caveats(run: CurrentRun, contenders: dict[str, Contender]) -> list[str]:
@@ -71,6 +94,8 @@ def show_differences(comparison: Comparison, labels: list[str], notes: list[str]
     """Draw each contender's paired differences from the first."""
     differences = comparison.differences
     st.markdown(f"Against **{plain(labels[0])}**, on the same {len(comparison.per_user[0]):,} users.")
+    for note in comparison.notes:
+        st.info(plain(note), icon=":material/rule:")
     table = differences.assign(contender=[labels[at] for at in differences["contender"]])
     columns = {
         "contender": "Configuration" if len(labels) > 2 else None,
@@ -83,15 +108,16 @@ def show_differences(comparison: Comparison, labels: list[str], notes: list[str]
         "hurt": number("Users hurt", "percent"),
         "p": None,
         "p_holm": number(
-            "p (Holm)", "%.2g", "A paired t-test over users, corrected for all rows of this table."
+            "p (Holm)",
+            "%.2g",
+            f"A {TESTS[comparison.test]} over users, corrected for all rows of this table.",
         ),
     }
     show_table(table.assign(metric=table["metric"].map(METRIC_LABELS)), columns, height="content")
-    table_downloads(table, "comparison", partial(latex.comparison_latex, differences, labels, notes))
-    if "mrmc" not in set(differences["metric"]):
-        st.caption(
-            "MRMC is left out: here each system is judged by its own divergence, so it does not compare."
-        )
+    as_latex = partial(latex.comparison_latex, differences, labels, [*comparison.notes, *notes])
+    table_downloads(table.assign(cutoff=comparison.cutoff, test=comparison.test), "comparison", as_latex)
+    if differences["p"].isna().any():
+        st.caption("A figure of all lists together is no mean over users, so it has no interval and no test.")
 
 
 def show_users(
@@ -106,7 +132,7 @@ def show_users(
     before = comparison.per_user[0][metric]
     after = comparison.per_user[at][metric]
     change = after - before
-    overlap = _overlaps(tuple(contenders.values()))[at - 1]
+    overlap = _overlaps(tuple(contenders.values()), cutoff=comparison.cutoff)[at - 1]
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("The change for each user", anchor=False)
@@ -133,4 +159,6 @@ def show_users(
     if row is not None:
         pair = contenders[labels[at]], contenders[labels[0]]
         splits = [set(splits_measured(results, row["user"])) for results, _ in pair]
-        open_user(*pair, user=row["user"], split=min(set.intersection(*splits)))
+        # The User page sets two lists side by side only if all of their figures compare.
+        against = None if differing_settings([results for results, _ in pair]) else pair[1]
+        open_user(pair[0], against, user=row["user"], split=min(set.intersection(*splits)))

@@ -9,14 +9,14 @@ import streamlit as st
 
 from calibcore.calibration.lambdas import NO_LAMBDA, PERSONAL_LAMBDAS, lambda_order
 from calibcore.charts import curves
-from calibcore.charts.labels import METRIC_LABELS
 from calibcore.charts.lines import Lines, contenders, limit_of
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import CONFIGURATION, SYSTEM
-from calibcore.metrics.registry import METRICS
+from calibcore.metrics.registry import METRIC_LABELS
 from calibcore.reports import latex, sentences
 from calibcore.ui.state import url
 from calibcore.ui.state.current import CurrentRun, including_of, with_metrics_of
+from calibcore.ui.state.metrics import of_configurations
 from calibcore.ui.user.link import open_user
 from calibcore.ui.widgets.choosing import pick_system
 from calibcore.ui.widgets.showing import show_chart, table_downloads
@@ -65,17 +65,21 @@ def pick_plot(run: CurrentRun) -> Plot:
     lines = lines.with_points(with_metrics_of(run.results, lines.points, *metrics))
     if view == _TRADE_OFF:
         lines = lines.starring(run.answer, run.decision.subset)
+    if own := [name for name in metrics if name in run.results.own_metrics]:
+        st.caption("A run holds no code, so a metric of your own is known only at the λs of its grid.")
+        lines = lines.with_points(lines.points.dropna(subset=own))
     return Plot(view, metrics, lines, log, pareto)
 
 
 def _pick_metrics(run: CurrentRun, view: str) -> tuple[str, ...]:
     def metric(label: str, options: list[str], key: str, default: str) -> str:
-        return url.choice(label, options, key, default, METRIC_LABELS.__getitem__, width=160)
+        return url.choice(label, options, key, default, METRIC_LABELS.__getitem__, width=190)
 
     calibration = run.answer.calibration_metric if run.answer else _CALIBRATION[0]
+    offered = of_configurations(run.results)
     if view != _TRADE_OFF:
-        return (metric("Metric", list(METRICS), "metric", calibration),)
-    others = [name for name in METRICS if name not in _CALIBRATION]
+        return (metric("Metric", offered, "metric", calibration),)
+    others = [name for name in offered if name not in _CALIBRATION]
     return (
         metric("X axis", others, "x", run.decision.constraint.metric),
         metric("Y axis", list(_CALIBRATION), "y", calibration),
@@ -132,7 +136,7 @@ def show_plot(run: CurrentRun, plot: Plot) -> None:
         f"{plain(_about_star(run, points))}Click a point for its users, or the legend for one line. Ctrl and "
         "scroll zooms, and a double click resets."
     )
-    explain(*(METRIC_LABELS[metric] for metric in plot.metrics), "λ", *personal)
+    explain("λ", *personal, metrics=plot.metrics)
     st.caption(about_rerankers(points["tradeoff"].unique(), run.results.grid))
     if personal:
         st.caption(f"Diamonds are personal λs. {sentences.personal_lambdas(run.results, personal)}")

@@ -68,12 +68,8 @@ def test_comparisons_are_paired_and_refuse_runs_that_differ(base):
     assert overlap.to_dict() == {
         user: len(set(items) & set(lists[1][user])) / 10 for user, items in lists[0].items()
     }
-    for name, changes, reason in (
-        ("seed", {"seed": 5}, "different splits"),
-        ("paper", {"preset": "paper"}, "differ in distribution"),
-    ):
-        with pytest.raises(calibcore.InputError, match=reason):
-            calibcore.compare((base, EASE), (calibcore.run(name, **made_up.GRID | changes), EASE))
+    with pytest.raises(calibcore.InputError, match="different splits"):
+        calibcore.compare((base, EASE), (calibcore.run("seed", **made_up.GRID | {"seed": 5}), EASE))
 
 
 def test_a_users_view_explains_each_position_at_any_weight(base):

@@ -111,5 +111,7 @@ def test_mistakes_name_their_cause(base):
         calibcore.run("odd", **made_up.GRID, metrics="serendipity")
     with pytest.raises(calibcore.InputError, match="no metric serendipity"):
         base.curves(metrics="serendipity")
-    with pytest.raises(calibcore.InputError, match="curves, baselines, positions, not to lists"):
+    with pytest.raises(
+        calibcore.InputError, match="curves, baselines, positions, groups, gaps, not to lists"
+    ):
         base.table("lists", metrics="gini")

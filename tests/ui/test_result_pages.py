@@ -27,7 +27,10 @@ VIEWS = [
     "fairness?aspect=Each+recommender&by=region&of=map",
     "fairness?aspect=Gap+by+λ",
     "fairness?aspect=Genres",
+    "fairness?aspect=Popularity&lines=Each+recommender",
+    "fairness?of=upd",
     "compare?",
+    "compare?more=popularity_lift&more=coverage&cutoff=3&test=wilcoxon",
 ]
 NOT_A_TABLE_OF_THE_VIEW = ("before", "after", "user-genres", "genre-shares")  # each has a test below
 

@@ -11,10 +11,10 @@ from calibcore.calibration.lambdas import NO_LAMBDA, lambda_name, lambda_order
 from calibcore.charts.labels import METRIC_LABELS
 from calibcore.datasets.importer.side_files import read_user_attributes
 from calibcore.experiment.configuration import Configuration
-from calibcore.stats.groups import Grouping, group_users
+from calibcore.stats.groups import MOST_BINS, Grouping, group_users
 from calibcore.ui.access import is_read_only
-from calibcore.ui.state import url
-from calibcore.ui.state.contenders import takes_any_weight
+from calibcore.ui.state import metrics, url
+from calibcore.ui.state.contenders import can_show, takes_any_weight
 from calibcore.ui.state.current import BY_RESULTS, CurrentRun
 from calibcore.ui.widgets.choosing import pick_system, weights_held
 from calibcore.ui.widgets.files import pick_file
@@ -22,7 +22,8 @@ from calibcore.ui.widgets.terms import TERMS
 from calibcore.ui.widgets.text import showing_mistakes
 
 remembered = st.cache_resource(max_entries=16, hash_funcs=BY_RESULTS, show_spinner="Reading all users")
-_traits = remembered(fairness.user_traits)
+traits_of = remembered(fairness.user_traits)
+values_of = remembered(fairness.weighted_values)
 _attributes = remembered(fairness.user_attributes)
 
 
@@ -52,10 +53,20 @@ def pick_configuration(run: CurrentRun, default: Configuration, with_weight: boo
     )
 
 
+def each_recommender(
+    run: CurrentRun, configuration: Configuration
+) -> tuple[dict[str, Configuration], dict[str, str]]:
+    """By label: each recommender that the filters keep, re-ranked as `configuration` is, and its colour."""
+    kept = {*run.kept["recommender"], configuration.recommender}
+    each = (configuration._replace(recommender=name) for name in run.results.recommenders if name in kept)
+    series = {run.names[one.recommender]: one for one in each if can_show(run.results, one)}
+    return series, run.names.colours_by_label([one.recommender for one in series.values()])
+
+
 def pick_groups(results: Results) -> Groups:
     """Draw the choice of a metric, a trait and its bins."""
     metric = url.choice(
-        "Metric", results.user_metrics, "of", "miscalibration", METRIC_LABELS.__getitem__, width=170
+        "Metric", metrics.of_users(results), "of", "miscalibration", METRIC_LABELS.__getitem__, width=190
     )
     chooser = st.container(horizontal=True, vertical_alignment="bottom", width="content")
     more = None
@@ -65,9 +76,8 @@ def pick_groups(results: Results) -> Groups:
                 "Users' attributes", "user-file", "A user id, and a column for each attribute."
             ):
                 more = fairness.user_attributes(results, read_user_attributes(path))
-    traits = _traits(results).rename(columns=fairness.TRAITS)
-    attributes = _attributes(results) if more is None else more
-    table = traits.join(attributes.reindex(traits.index).dropna(axis=1, how="all"), rsuffix=" (attribute)")
+    traits = traits_of(results).rename(columns=fairness.TRAITS)
+    table = fairness.side_by_side(traits, _attributes(results) if more is None else more)
     with chooser:
         usual = fairness.TRAITS[fairness.telling_trait(results)]
         tip = "A trait of the profile, or an attribute in the data."
@@ -75,5 +85,5 @@ def pick_groups(results: Results) -> Groups:
         if not (grouping := group_users(table[trait])).is_numeric:
             return Groups(trait, grouping, metric)
         kind = url.segments("Bins of", ["Quantiles", "Equal width"], "binning")
-        bins = url.number("Bins", "bins", fairness.usual_bins(len(table)), 2, 20, width=120)
+        bins = url.number("Bins", "bins", fairness.usual_bins(len(table)), 2, MOST_BINS, width=120)
     return Groups(trait, group_users(table[trait], bins, kind == "Quantiles"), metric)

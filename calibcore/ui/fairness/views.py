@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from calibcore.analysis import fairness
+from calibcore.analysis.groups import gap_summary
 from calibcore.analysis.user import splits_measured
 from calibcore.charts.groups import before_and_after, gap_bars, group_curves
 from calibcore.charts.labels import METRIC_LABELS, metric_in_prose
@@ -14,10 +15,9 @@ from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import SYSTEM
 from calibcore.metrics.registry import LOWER_IS_BETTER
 from calibcore.reports.groups import who_is_worse_off
-from calibcore.stats.groups import SMALL_GROUP, correlations, group_means
-from calibcore.ui.fairness.choices import Groups, remembered
+from calibcore.stats.groups import SMALL_GROUP, group_means
+from calibcore.ui.fairness.choices import Groups, each_recommender, values_of
 from calibcore.ui.state import url
-from calibcore.ui.state.contenders import can_show
 from calibcore.ui.state.current import CurrentRun
 from calibcore.ui.user.link import open_user
 from calibcore.ui.widgets.choosing import weights_held
@@ -26,7 +26,6 @@ from calibcore.ui.widgets.showing import number, pick_row, show_chart, show_tabl
 from calibcore.ui.widgets.terms import TERMS, explain
 from calibcore.ui.widgets.text import plain
 
-_user_values = remembered(fairness.user_values)
 _FLATTENED = (fairness.TRAITS["inconsistency"], fairness.TRAITS["entropy"])
 
 
@@ -51,18 +50,15 @@ def show_before_and_after(run: CurrentRun, configuration: Configuration, groups:
 
 def show_recommenders(run: CurrentRun, configuration: Configuration, groups: Groups) -> None:
     """Draw each group under each recommender that the filters keep, re-ranked as `configuration` is."""
-    kept = {*run.kept["recommender"], configuration.recommender}
-    each = (configuration._replace(recommender=name) for name in run.results.recommenders if name in kept)
-    series = {run.names[one.recommender]: one for one in each if can_show(run.results, one)}
-    colours = run.names.colours_by_label([one.recommender for one in series.values()])
+    series, colours = each_recommender(run, configuration)
     _show_groups(run, series, colours, run.names[configuration.recommender], groups)
 
 
 def _show_groups(
     run: CurrentRun, series: dict[str, Configuration], colours: dict[str, str], chosen: str, groups: Groups
 ) -> None:
-    values = _user_values(run.results, series, groups.metric)
-    means = group_means(groups.grouping, values)
+    (values,) = values_of(run.results, series, groups.metric)
+    means = group_means(groups.grouping, *values)
     lists = run.names.configuration(*series[chosen])
     st.markdown(plain(who_is_worse_off(means[means["series"] == chosen], lists, groups.trait, groups.metric)))
     chart = group_curves(means, colours, groups.trait, groups.metric)
@@ -75,19 +71,17 @@ def _show_groups(
     st.caption("Bands are 95% intervals, and n is the group's number of users. Click a point to list them.")
     explain(*(term for term in (groups.trait, METRIC_LABELS[groups.metric]) if term in TERMS))
     _show_summary(run, means, values, groups)
-    _show_members(run, series, chosen, means, values, groups)
+    _show_members(run, series, chosen, means, values.values, groups)
 
 
-def _show_summary(run: CurrentRun, means: pd.DataFrame, values: pd.DataFrame, groups: Groups) -> None:
-    summary = fairness.worst_and_best(means, groups.metric).set_index("series").reindex(values.columns)
+def _show_summary(run: CurrentRun, means: pd.DataFrame, values: fairness.UserValues, groups: Groups) -> None:
+    summary = gap_summary(groups.grouping, values, means, groups.metric)
     caption = f"Gaps leave out groups of fewer than {SMALL_GROUP} users."
     if groups.grouping.is_numeric:
-        summary = summary.join(correlations(groups.grouping, values))
         caption += (
             " A correlation over bins averages away the differences between users, and a bin of two counts "
             "as much as one of thousands, so it is often far higher than the one over users."
         )
-    summary = summary.rename_axis("series").reset_index()
     columns: dict[str, Any] = {
         "series": "Lists",
         "over_users": number("r over users", "%.2f"),
@@ -135,7 +129,7 @@ def show_gap(run: CurrentRun, configuration: Configuration, groups: Groups) -> N
         st.info(f"{plain(configuration.tradeoff)} has no λ here.")
         return
     series = {weight: configuration._replace(weight=weight) for weight in weights}
-    means = group_means(groups.grouping, _user_values(run.results, series, groups.metric))
+    means = group_means(groups.grouping, *values_of(run.results, series, groups.metric)[0])
     table = fairness.worst_and_best(means, groups.metric)
     if table.empty:
         st.info(f"A gap takes two groups of at least {SMALL_GROUP} users. Use fewer bins, or quantiles.")

@@ -6,7 +6,8 @@ from urllib.parse import quote, unquote
 
 import streamlit as st
 
-from calibcore.analysis.comparison import Contender, why_not_comparable
+from calibcore.analysis.comparable import differing_settings, why_not_comparable
+from calibcore.analysis.comparison import Contender
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
@@ -36,15 +37,20 @@ def other_runs(results: Results) -> dict[str, RunFolder]:
     return {one.name: one for one in finished if one.name != results.name}
 
 
-def read(results: Results, text: str) -> Contender | None:
-    """What `spelled` wrote, if it can be shown beside the configurations of `results`."""
+def read(results: Results, text: str, in_part: bool = False) -> Contender | None:
+    """What `spelled` wrote, if it can be shown beside the configurations of `results`.
+
+    Its run must measure everything alike, unless it is to be compared `in_part`.
+    """
     parts = [unquote(part) for part in text.split("/")]
     its_results = results
     if len(parts) > len(CONFIGURATION):
         if not (folder := other_runs(results).get(parts.pop(0))):
             return None
         its_results = results_of(folder)
-        if why_not_comparable(results, its_results):
+        if why_not_comparable(results, its_results) or (
+            not in_part and differing_settings([results, its_results])
+        ):
             return None
     with suppress(InputError):
         configuration = Configuration.of(parts, its_results.grid)
@@ -76,9 +82,11 @@ def _measured(results: Results, its_results: Results) -> dict[str, str]:
     }
 
 
-def on_offer(results: Results, first: Iterable[str], others: Iterable[Results] = ()) -> dict[str, str]:
+def on_offer(
+    results: Results, first: Iterable[str], others: Iterable[Results] = (), in_part: bool = False
+) -> dict[str, str]:
     """Labels by spelling: those of `first` that can be shown, then all that this run and `others` hold."""
-    found = {text: contender for text in first if (contender := read(results, text))}
+    found = {text: contender for text in first if (contender := read(results, text, in_part))}
     labels = {text: label_of(results, contender) for text, contender in found.items()}
     # An uncalibrated list is measured under each divergence, and a widget tells its options by their labels.
     taken = set(labels.values())

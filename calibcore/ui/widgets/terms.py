@@ -7,7 +7,7 @@ import streamlit as st
 from calibcore.calibration.lambdas import PERSONAL_LAMBDAS
 from calibcore.charts.labels import METRIC_LABELS
 from calibcore.experiment.grid import Grid
-from calibcore.metrics.registry import METRICS
+from calibcore.metrics.registry import BUILT_IN, METRICS
 from calibcore.rerankers.registry import RERANKERS, find_reranker
 from calibcore.ui.widgets.text import plain
 
@@ -19,7 +19,7 @@ def about_rerankers(names: Iterable[str], grid: Grid | None = None) -> str:
 
 
 TERMS = {
-    **{metric.label: metric.help for metric in METRICS.values()},
+    **{metric.label: metric.help for metric in BUILT_IN.values()},
     **{name: rule.help for name, rule in PERSONAL_LAMBDAS.items()},
     "CCE": "Coefficient of calibration error: MACE / MAP.",
     "CMC": "Coefficient of miscalibration: MRMC / MAP.",
@@ -62,6 +62,8 @@ def definitions(*terms: str) -> str:
     return "\n\n".join(f"**{term}.** {TERMS[term]}" for term in terms)
 
 
-def explain(*terms: str) -> None:
-    """Draw a caption that defines `terms`."""
-    st.caption(" ".join(f"**{term}.** {TERMS[term]}" for term in dict.fromkeys(terms)))
+def explain(*terms: str, metrics: Iterable[str] = ()) -> None:
+    """Draw a caption that defines `metrics`, which may be the user's own, and `terms`."""
+    meanings = {METRICS[name].label: plain(METRICS[name].help) for name in metrics}
+    meanings |= {term: TERMS[term] for term in terms}
+    st.caption(" ".join(f"**{term}.** {meaning}" for term, meaning in meanings.items()))
