@@ -1,7 +1,7 @@
 """Text in pandas, with one behaviour in pandas 2 and 3.
 
-In pandas 2, "str" stands for Python objects: a missing value becomes the text "nan", and patterns are matched by
-another engine. Naming pandas 3's type gives both versions the same ids, classes and dates.
+In pandas 2, "str" stands for Python objects: a missing value becomes the text "nan", and patterns are matched
+by another engine. Naming pandas 3's type gives both versions the same ids, classes and dates.
 """
 
 import unicodedata
