@@ -1,4 +1,4 @@
-"""The rating cut, the smallest profile and the rarest item: once each, in that order."""
+"""The rating cut, the smallest profile and the rarest item, in that order; then the k-core."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from calibcore.datasets.model import Dataset, Filters, Rows, Step
 from calibcore.ragged import Array
+
+_CORE = "Both, until they hold (k-core)"
 
 
 def _stages(rows: Rows, filters: Filters) -> Iterator[tuple[str, Array]]:
@@ -17,6 +19,26 @@ def _stages(rows: Rows, filters: Filters) -> Iterator[tuple[str, Array]]:
         if least:
             keep = keep & (np.bincount(ids[keep], minlength=ids.max(initial=0) + 1) >= least)[ids]
             yield f"{label} with at least {least} rows", keep
+    if filters.are_repeated and not np.array_equal(core := _core(rows, keep, filters), keep):
+        yield _CORE, core
+
+
+def _core(rows: Rows, keep: Array, filters: Filters) -> Array:
+    """The largest part of the rows marked `keep` in which every user and item has enough."""
+    core = keep.copy()
+    places = np.flatnonzero(keep)
+    users = rows.user[keep]
+    items = rows.item[keep]
+    while True:
+        stays = (np.bincount(users) >= filters.min_user)[users] & (np.bincount(items) >= filters.min_item)[
+            items
+        ]
+        if stays.all():
+            return core
+        core[places[~stays]] = False
+        places = places[stays]
+        users = users[stays]
+        items = items[stays]
 
 
 def below_cut(rows: Rows, filters: Filters) -> Array:
@@ -31,8 +53,14 @@ def is_below(ratings: Array, cut: float) -> Array:
 
 def kept_rows(rows: Rows, filters: Filters) -> Array:
     """Mark the rows that pass every filter."""
-    masks = [keep for _, keep in _stages(rows, filters)]
-    return masks[-1] if masks else np.ones(len(rows), dtype=bool)
+    return kept_and_peeled(rows, filters)[0]
+
+
+def kept_and_peeled(rows: Rows, filters: Filters) -> tuple[Array, bool]:
+    """`kept_rows`, and whether they are fewer than one pass of the filters leaves."""
+    stages = list(_stages(rows, filters))
+    label, keep = stages[-1] if stages else ("", np.ones(len(rows), dtype=bool))
+    return keep, label == _CORE
 
 
 def filter_steps(dataset: Dataset, filters: Filters) -> list[Step]:

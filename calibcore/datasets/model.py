@@ -67,11 +67,31 @@ def equal_shares(classes: Ragged) -> Ragged:
 
 @dataclass(frozen=True)
 class Filters:
-    """The lowest rating, profile size and item count that are kept; 0 turns a filter off."""
+    """The lowest rating, profile size and item count that are kept; 0 turns a filter off.
+
+    Users and items are dropped in turn until all that are left have enough rows, which gives the k-core.
+    """
 
     min_rating: float
     min_user: int
     min_item: int
+
+    @property
+    def interact(self) -> bool:
+        """Whether dropping an item can leave a user with too few rows."""
+        return min(self.min_user, self.min_item) > 1
+
+    @property
+    def are_repeated(self) -> bool:
+        return self.interact
+
+
+class OnePassFilters(Filters):
+    """Each applies once, so a user can end up with fewer than `min_user` rows."""
+
+    @property
+    def are_repeated(self) -> bool:
+        return False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from calibcore.datasets.filtering import below_cut, kept_rows
+from calibcore.datasets.filtering import below_cut, kept_and_peeled
 from calibcore.datasets.holding_out import (
     in_fold,
     last_of_each_user,
@@ -102,6 +102,7 @@ class Filtered:
     users: Array
     rows: Rows
     disliked: Rows  # of `users`
+    is_peeled: bool  # the k-core has fewer rows than one pass of the filters leaves
 
     def split(self, number: int, holdout: Holdout) -> Split:
         """The split with this `number`. Held-out rows that could be no hit are dropped and counted."""
@@ -240,17 +241,20 @@ def apply_filters(dataset: Dataset, filters: Filters, drop_unclassed: bool = Fal
     if drop_unclassed:
         dataset = without_unclassed(dataset)
     everything = dataset.ratings
-    rows = everything.where(kept_rows(everything, filters))
+    keep, is_peeled = kept_and_peeled(everything, filters)
+    rows = everything.where(keep)
     if not len(rows):
+        once = " Or apply each only once (--method filtering=once)." if is_peeled else ""
         raise InputError(
             f"The filters (rating at least {filters.min_rating:g}, users with {filters.min_user} rows, items "
             f"with {filters.min_item}) leave no rows of {dataset.info.name}. Lower them; 0 turns one off."
+            + once
         )
     is_kept_user = np.bincount(rows.user, minlength=len(dataset.user_ids)) > 0
     if dataset.test:
         is_kept_user[dataset.test.user] = True
     disliked = everything.where(below_cut(everything, filters) & is_kept_user[everything.user])
-    return Filtered(dataset, filters, np.flatnonzero(is_kept_user), rows, disliked)
+    return Filtered(dataset, filters, np.flatnonzero(is_kept_user), rows, disliked, is_peeled)
 
 
 def may_split_often(split_by: str, info: DatasetInfo) -> bool:

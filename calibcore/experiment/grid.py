@@ -16,7 +16,7 @@ from calibcore.calibration.lambdas import NO_LAMBDA
 from calibcore.calibration.problem import ListSettings
 from calibcore.calibration.rules import Rules, check_rules
 from calibcore.calibration.targets import ProfileSettings
-from calibcore.datasets.model import Feedback, Filters
+from calibcore.datasets.model import Feedback, Filters, OnePassFilters
 from calibcore.datasets.splitting import Barring, Holdout
 from calibcore.errors import InputError
 from calibcore.experiment.attributes import ATTRIBUTES
@@ -31,6 +31,7 @@ from calibcore.rerankers.selection import NO_DIVERGENCE, Calibration, uncalibrat
 from calibcore.workspace import checked_name
 
 MAX_TOML_BYTES = 1_000_000
+_WHOLE_METHOD = 11  # settings: version 0.1.0 had so many, and wrote all of them into a grid's file
 # An attribute's shares are scaled by its weight, and these divergences' terms scale with them.
 _SCALABLE = ("KL", "HE", "CHI", "JS", "TV")
 
@@ -120,7 +121,7 @@ class Grid(SpelledSettings):
             grid = cls.of(settings)
         except InputError as error:
             raise _no_valid_grid(path, error) from None
-        if len(grid.method_changes) >= len(Method.model_fields) - 1:
+        if len(grid.method_changes) >= _WHOLE_METHOD:
             raise _no_valid_grid(
                 path,
                 f"it asks for the {grid.preset} preset, and its [method] table undoes all of that preset. "
@@ -208,7 +209,8 @@ class Grid(SpelledSettings):
 
     @property
     def filters(self) -> Filters:
-        return Filters(self.min_rating or 0, self.min_user or 0, self.min_item or 0)
+        kind = Filters if self.method.filtering == "k-core" else OnePassFilters
+        return kind(self.min_rating or 0, self.min_user or 0, self.min_item or 0)
 
     def barring(self, feedback: Feedback) -> Barring:
         """Where users come back to items, one that they played only once or twice is no dislike."""

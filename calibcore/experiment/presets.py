@@ -12,6 +12,7 @@ PRESETS: dict[str, Method] = {
         list_weights="score",
         scores="clipped",
         unclassed="drop",
+        filtering="once",
         bias_ratings="raw",
         ties="id",
         never_recommend="seen",

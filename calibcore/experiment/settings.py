@@ -87,6 +87,14 @@ class Method(Settings):
         Literal["hold", "drop"],
         Setting("Items without a class", "They hold their positions, or leave the data.", "data"),
     ] = "hold"
+    filtering: Annotated[
+        Literal["k-core", "once"],
+        Setting(
+            "Filters of users and items",
+            "k-core repeats them until both hold. Applied once, they leave some users with fewer rows.",
+            "data",
+        ),
+    ] = "k-core"
     bias_ratings: Annotated[
         Literal["scaled", "raw"],
         Setting("Ratings behind LOG's biases", "Scaled ratings run from 0 to 1, as scores do.", "lists"),

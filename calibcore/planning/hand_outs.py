@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 
 from calibcore import workspace
 from calibcore.datasets import library
-from calibcore.datasets.model import Dataset, DatasetInfo, Filters
+from calibcore.datasets.model import DatasetInfo, Filters
 from calibcore.datasets.splitting import Filtered, may_split_often
 from calibcore.datasets.unclassed import without_unclassed
 from calibcore.errors import InputError
@@ -56,10 +56,11 @@ class HandOut(BaseModel, frozen=True):
     dataset: str | None = None  # its name at the time
     fingerprint: str  # of the dataset, once `unclassed` is applied
     unclassed: Literal["hold", "drop"]
+    filtering: Literal["k-core", "once"] = "once"  # k-core only where that left fewer rows
     settings: dict[str, Any]  # of a grid
 
     @classmethod
-    def of(cls, grid: Grid, dataset: Dataset, name: str | None) -> Self:
+    def of(cls, grid: Grid, filtered: Filtered, name: str | None) -> Self:
         """`grid` has its defaults filled in."""
         how = f"seed {grid.seed}" if grid.split_by == "random" else f"by {grid.split_by}"
         how += " validation" if grid.validation_share else ""
@@ -67,8 +68,9 @@ class HandOut(BaseModel, frozen=True):
             name=workspace.checked_name(name or workspace.slug(f"{grid.dataset[:25]} {how}")),
             created=time.time(),
             dataset=grid.dataset,
-            fingerprint=dataset.info.fingerprint,
+            fingerprint=filtered.dataset.info.fingerprint,
             unclassed=grid.method.unclassed,
+            filtering="k-core" if filtered.is_peeled else "once",
             settings=_settings_of(grid),
         )
 
@@ -79,9 +81,14 @@ class HandOut(BaseModel, frozen=True):
         return {name: self.settings.get(name, Grid.model_fields[name].default) for name in _BINDING} | folds
 
     @property
+    def method(self) -> dict[str, str]:
+        """The settings of the method that decide which rows there are to split."""
+        return {"unclassed": self.unclassed, "filtering": self.filtering}
+
+    @property
     def key(self) -> str:
         """Equal for hand-outs with the same training rows."""
-        return digest(self.fingerprint, self.binding)
+        return digest(self.fingerprint, self.binding, self.filtering)
 
     def __str__(self) -> str:
         shown = {name: value for name, value in self.binding.items() if value is not None}
@@ -89,6 +96,8 @@ class HandOut(BaseModel, frozen=True):
             del shown["validation_share"]
         if Grid.declared()["test_share"].is_idle(shown):
             del shown["test_share"]
+        if self.filtering == "k-core":
+            shown["filtering"] = self.filtering
         settings = ", ".join(f"{name} {value}" for name, value in shown.items())
         return f"{self.name} ({settings})"
 
@@ -100,7 +109,7 @@ class HandOut(BaseModel, frozen=True):
 
     def grid(self, dataset: str) -> Grid:
         """A grid on `dataset` that has these splits."""
-        return Grid.of(self.settings | {"dataset": dataset, "method": {"unclassed": self.unclassed}})
+        return Grid.of(self.settings | {"dataset": dataset, "method": self.method})
 
 
 def _settings_of(grid: Grid) -> dict[str, Any]:
@@ -207,11 +216,23 @@ def applied(
         raise InputError(
             f"The hand-out {hand_out.name} has {hand_out.settings['splits']} splits. Run no more."
         )
-    if hand_out.unclassed != grid.method.unclassed:
-        with_them, without = (len(load(grid.dataset, grid.filters, drop).rows) for drop in (False, True))
-        if with_them != without:  # so other rows would be held out
-            grid = grid.changed(method={"unclassed": hand_out.unclassed})
-    return grid
+    return _with_rows_of(hand_out, grid, load)
+
+
+def _with_rows_of(hand_out: HandOut, grid: Grid, load: Callable[[str, Filters, bool], Filtered]) -> Grid:
+    """The grid keeps its own method only as far as that leaves the same rows, or others would be held out."""
+
+    def count_rows(one: Grid) -> int:
+        return len(load(one.dataset, one.filters, one.method.unclassed == "drop").rows)
+
+    # Each of these settings only adds rows or only takes some away, so equal counts mean equal rows.
+    bound = grid.changed(method=hand_out.method)
+    for name in hand_out.method:
+        freed = bound.changed(method={name: getattr(grid.method, name)})
+        if freed.method != bound.method:
+            with suppress(InputError):  # it leaves no rows at all
+                bound = freed if count_rows(freed) == count_rows(bound) else bound
+    return bound
 
 
 def _named(name: str) -> HandOut:

@@ -31,7 +31,7 @@ def write_splits(grid: Grid, folder: Path, name: str | None = None) -> tuple[lis
     folder.mkdir(parents=True, exist_ok=True)
     hand_out = None
     if needs_hand_out(plan.grid, plan.dataset.info):
-        hand_out = remember(HandOut.of(plan.grid, plan.dataset, name), is_named=name is not None)
+        hand_out = remember(HandOut.of(plan.grid, plan.filtered, name), is_named=name is not None)
         workspace.export_text(folder / FILE_NAME, hand_out.model_dump_json(indent=2))
     for number in plan.grid.split_numbers:
         for kind, table in _tables(plan, number).items():

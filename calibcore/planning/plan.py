@@ -143,7 +143,9 @@ class Plan:
             "k-fold": ("k-fold", grid.splits, grid.seed),
             "nothing": None,
         }[self.holdout.by]
-        filters = [float(least) for least in asdict(grid.filters).values()]
+        filters: list[float | str] = [float(least) for least in asdict(grid.filters).values()]
+        if self.filtered.is_peeled:
+            filters.append("k-core")
         rows = digest(_GENERATION, info.fingerprint, filters, None if info.has_test else how, number)
         if grid.validation_share:
             share = grid.split_by == "leave-one-out" or grid.validation_share

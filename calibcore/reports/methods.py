@@ -105,6 +105,13 @@ def _filters(grid: Grid) -> str:
         "items with at least {} rows": grid.min_item,
     }
     filters = listed([rule.format(least) for rule, least in rules.items() if least])
+    if grid.filters.interact:
+        is_core = grid.filters.are_repeated
+        filters += (
+            " (a k-core: the filters were repeated until all held)"
+            if is_core
+            else " (each filter applied once, in that order)"
+        )
     return f", keeping {filters}" if filters else ""
 
 

@@ -33,13 +33,12 @@ _SETTINGS = (
 )
 # Any other new setting does by default what 0.1.0 did.
 _NEW_SETTINGS: dict[str, Any] = {"min_hit": 0.0, "repeats": "never", "goal": "feed", "keep_first_slot": False}
-
-
+_NEW_OF_METHOD = {"unclassed": "drop", "filtering": "once"}
 _OF_THE_ANSWER = ("goal", "keep_first_slot")
 
 
 def _upgraded_grid(grid: dict[str, Any]) -> dict[str, Any]:
-    return grid | _NEW_SETTINGS | {"method": grid["method"] | {"unclassed": "drop"}}
+    return grid | _NEW_SETTINGS | {"method": grid["method"] | _NEW_OF_METHOD}
 
 
 def upgraded_manifest(stored: dict[str, Any]) -> dict[str, Any]:
@@ -71,6 +70,8 @@ def has_identity(
     Its identity cannot be made again if it covered the user's code, so its splits decide then.
     """
     grid = grid.changed(**{name: _NEW_SETTINGS[name] for name in _OF_THE_ANSWER})  # no call could name these
+    if manifest["split_keys"] == rows_keys:  # so a k-core left the same rows as one pass
+        grid = grid.changed(method={"filtering": "once"})
     if manifest["grid"].essence != grid.essence:
         return False
     has_own_models = any(one.algorithm == FROM_PYTHON for one in grid.entries)
@@ -79,7 +80,9 @@ def has_identity(
         return bool(manifest["split_keys"] == rows_keys)
     essence = grid.essence
     settings = {name: value for name, value in essence.items() if name in _SETTINGS}
-    settings["method"] = {name: value for name, value in essence["method"].items() if name != "unclassed"}
+    settings["method"] = {
+        name: value for name, value in essence["method"].items() if name not in _NEW_OF_METHOD
+    }
     settings["recommenders"] = [
         {name: value for name, value in one.items() if name not in ("model", "order", "lists")}
         for one in essence["recommenders"]

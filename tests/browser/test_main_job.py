@@ -44,7 +44,7 @@ def test_from_an_empty_workspace_through_every_page(visitor, browser):
                 scheme.go(title)
                 scheme.shoot(title.lower(), height)
 
-    for title, text in {"Fairness": "are served worst", "Compare": "on the same 413 users"}.items():
+    for title, text in {"Fairness": "are served worst", "Compare": "on the same 401 users"}.items():
         visitor.go(title)
         visitor.reads(text)
     visitor.go("Ranking")

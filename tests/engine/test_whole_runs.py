@@ -138,7 +138,7 @@ def test_the_bundled_data_has_its_known_counts_and_splits_hold_out_30_percent(tm
     calibcore.split(tmp_path / "splits", splits=2)
     (train, test, _), (_, other_test, _) = files_of(tmp_path / "splits"), files_of(tmp_path / "splits", 2)
     both = pd.concat([train, test])
-    assert (len(both), both["user"].nunique(), both["item"].nunique()) == (43_151, 413, 2_884)
+    assert (len(both), both["user"].nunique(), both["item"].nunique()) == (42_804, 401, 2_871)
     assert not both.duplicated(["user", "item"]).any()
     assert (test.groupby("user").size() == both.groupby("user").size() * 3 // 10).all()
     assert len(test.merge(other_test)) == pytest.approx(0.3 * len(test), rel=0.1)

@@ -34,6 +34,7 @@ CONTROLS = {
     "--order": "Its numbers are",
     "--hand-out": "Trained on the hand-out",
     "--header": "Header row",
+    "--method": "Method",
     **{f"--{name.replace('_', '-')}": setting.label for name, setting in GridSettings.declared().items()},
 }
 

@@ -7,7 +7,7 @@ import pytest
 from calibcore.datasets import library
 from calibcore.datasets.catalogue.entries import entry_of
 from calibcore.datasets.filtering import filter_steps
-from calibcore.datasets.model import Filters
+from calibcore.datasets.model import Filters, OnePassFilters
 from calibcore.datasets.source import Source
 from calibcore.datasets.unclassed import without_unclassed
 from tests.datasets.samples import GOODBOOKS, classes_of, movielens_archive, triples, zipped
@@ -32,7 +32,7 @@ def test_real_archives(archive, key, rows, users, items):
     assert (info.name, info.cleaning[0].rows, info.cleaning[0].users) == (key, rows, users)
     assert any(note.startswith(f"{items:,} items are listed") for note in info.notes)
     dataset = library.load(key)
-    kept = filter_steps(dataset, info.filters)[-1]
+    kept = filter_steps(dataset, OnePassFilters(**vars(info.filters)))[-1]
     assert kept.users > users / 4
     if key == "ml-1m":
         assert (kept.rows, kept.users, kept.items) == (543_332, 4_388, 3_265)

@@ -112,7 +112,9 @@ def test_a_test_file_and_a_users_file(imported):
 
 def test_the_bundled_dataset_has_its_published_size():
     dataset = library.load("ml-small")
-    read, kept = dataset.info.cleaning[0], filter_steps(dataset, dataset.info.filters)[-1]
+    read = dataset.info.cleaning[0]
+    *_, kept, core = filter_steps(dataset, dataset.info.filters)
     assert (read.rows, read.users, read.items) == (100_004, 671, 9_066)
     assert (kept.rows, kept.users, kept.items) == (43_151, 413, 2_884)
+    assert (core.rows, core.users, core.items) == (42_804, 401, 2_871)
     assert len(dataset.class_names) == 19

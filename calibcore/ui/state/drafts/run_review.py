@@ -236,9 +236,11 @@ class RunReview:
             self._blame(on_page(error))
             return
         self.plan = plan
-        if plan.grid.method.unclassed != self.settled.method.unclassed:  # the hand-out's splits depend on it
-            self.fields["unclassed"].value = as_text(plan.grid.method.unclassed)
-            self.fields["unclassed"].is_locked = True
+        for name, value in plan.grid.method:
+            if value != getattr(self.settled.method, name):  # the hand-out's splits depend on it
+                self.fields[name].value = as_text(value)
+                self.fields[name].is_locked = True
+        self.settled = self.settled.changed(method=plan.grid.method)
 
     def _blame(self, message: str) -> None:
         """A message names its setting as an option, or begins with the re-ranker or divergence at fault."""
