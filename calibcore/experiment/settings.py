@@ -24,7 +24,8 @@ class Setting(NamedTuple):
         label: Its name on a page.
         help: A sentence or two on what it does.
         affects: The earliest thing that changes with it. `split` decides which rows a model trains on, and
-            `hits` which held-out rows count. Runs that differ in `metrics` cannot be compared.
+            `hits` which held-out rows count. Runs that differ in `metrics` are compared only on the
+            metrics that the setting does not change.
         only_if: Another setting, and then the values of it under which this one has an effect.
     """
 

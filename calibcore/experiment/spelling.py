@@ -11,7 +11,7 @@ from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.lambdas import lambda_name, lambda_order
 from calibcore.experiment.settings import GridSettings
 from calibcore.io.cells import id_text
-from calibcore.metrics.registry import EXTRA, extra_metrics
+from calibcore.metrics.own import grid_metrics
 from calibcore.rerankers.registry import spelled_as_registered
 
 
@@ -50,7 +50,7 @@ class SpelledSettings(GridSettings):
     @field_validator("metrics")
     @classmethod
     def _known_metrics(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(name for name in extra_metrics(names) if name in EXTRA)
+        return grid_metrics(names)
 
     @field_validator("calibrate_on", "blend_with", "pinned", "at_least", mode="before")
     @classmethod

@@ -25,6 +25,7 @@ from calibcore.experiment.fingerprints import digest
 from calibcore.experiment.grid import Grid
 from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
 from calibcore.experiment.settings import Affects
+from calibcore.metrics.own import require_defined
 from calibcore.planning import hand_outs
 from calibcore.planning.items import attributes_of, items_of
 from calibcore.planning.offers import Read, read_file, read_offers
@@ -359,6 +360,7 @@ def plan_as_set(
     """The plan of a grid whose splits are settled, as those of a run that has begun are."""
     for name in grid.used_divergences:
         find_divergence(name)
+    require_defined(grid.metrics)
     grid = with_data_defaults(grid, library.info(grid.dataset))
     filtered = load(grid.dataset, grid.filters, not grid.list_settings.holds_unclassed)
     grid = grid.changed(

@@ -6,7 +6,7 @@ from calibcore.analysis.results import Results
 from calibcore.calibration.divergences import DIVERGENCES, SMOOTHING
 from calibcore.charts.labels import Names, divergence_label
 from calibcore.experiment.grid import Grid
-from calibcore.metrics.registry import EXTRA
+from calibcore.metrics.registry import METRICS
 from calibcore.recommenders.registry import RUN_BY_SURPRISE
 from calibcore.recommenders.tuning import FOLDS
 from calibcore.reports.caveats import users_measured
@@ -95,7 +95,7 @@ def _version(results: Results) -> str:
 
 
 def _extras(grid: Grid) -> list[str]:
-    return [f"{EXTRA[name].label}: {EXTRA[name].help}" for name in grid.metrics]
+    return [f"{METRICS[name].label}: {METRICS[name].help}" for name in grid.metrics]
 
 
 def _filters(grid: Grid) -> str:

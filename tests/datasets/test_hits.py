@@ -98,8 +98,11 @@ def test_dislikes_are_no_hits_where_the_default_filters_give_up_the_cut(values, 
     run = calibcore.run("one", dataset="sparse", recommenders="popularity", splits=1, **ONE_SYSTEM)
     assert run.grid.min_rating == 0
     train = plain.read(calibcore.split(tmp_path / "splits", run.grid)[0])
-    kept = ratings[ratings.groupby("user")["item"].transform("size") >= run.grid.min_user]
-    kept = kept[kept.groupby("item")["user"].transform("size") >= run.grid.min_item]
+    kept, before = ratings, []
+    while len(kept) != len(before):
+        before = kept
+        kept = kept[kept.groupby("user")["item"].transform("size") >= run.grid.min_user]
+        kept = kept[kept.groupby("item")["user"].transform("size") >= run.grid.min_item]
     held_out = plain.without(kept, train)
     liked = held_out[held_out["rating"] == values[5]]
     assert plain.uncalibrated_map(run, "popularity") == pytest.approx(
