@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from typing import NamedTuple
 
 import pytest
 
@@ -42,3 +43,23 @@ def article(body, folder, options="", preamble=PREAMBLE):
 def text_of(pdf):
     """A PDF's text, laid out as on its pages, with a form feed after each."""
     return _output("pdftotext", "-layout", pdf, "-")
+
+
+class Page(NamedTuple):
+    """Lengths are in points."""
+
+    width: float
+    font_sizes: set[float]
+    words: list[tuple[str, float, float, float, float]]  # each with its left, top, right and bottom
+
+
+def page_of(pdf):
+    """What Poppler finds on a PDF of one page."""
+    boxes = _output("pdftotext", "-bbox", pdf, "-")
+    found = re.findall(r'<word xMin="(.*?)" yMin="(.*?)" xMax="(.*?)" yMax="(.*?)">(.*?)</word>', boxes)
+    fonts = _output("pdftohtml", "-xml", "-stdout", "-i", "-zoom", "3", pdf)
+    return Page(
+        float(re.search(r'<page width="(.*?)"', boxes)[1]),
+        {int(size) / 3 for size in re.findall(r'<fontspec id="\d+" size="(\d+)"', fonts)},
+        [(word, *map(float, box)) for *box, word in found],
+    )

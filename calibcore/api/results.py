@@ -1,25 +1,28 @@
 """A run's results, for Python."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
 from calibcore.analysis import comparison
 from calibcore.analysis.calibrators import calibrator_of
-from calibcore.analysis.choice import Deployment, deploy
+from calibcore.analysis.choice import deploy
 from calibcore.analysis.results import Results
 from calibcore.analysis.tables import TableFilter, batches
-from calibcore.analysis.user import UserView, inspect_user
+from calibcore.analysis.user import inspect_user
+from calibcore.api.answers import NOTEBOOK_WIDTH, Deployment, Differences, UserView
 from calibcore.calibrator.calibrator import Calibrator
 from calibcore.datasets.importer.side_files import read_configurations
 from calibcore.engine.launch import add_run_file
 from calibcore.experiment.configuration import Configuration, Subset
 from calibcore.io.opening import Given
-from calibcore.reports import caveats
+from calibcore.reports import caveats, glances, sentences
 from calibcore.reports.answers import as_values
+from calibcore.reports.display import Display, Displayed
 from calibcore.reports.exports import export
 from calibcore.stats.constraint import Constraint
 from calibcore.stats.protocol import rank_systems
@@ -27,8 +30,11 @@ from calibcore.storage.finding import find_folder
 from calibcore.storage.folder import RunFolder
 from calibcore.workspace import export_text
 
+if TYPE_CHECKING:
+    import altair as alt
 
-class Run:
+
+class Run(Displayed):
     """The results of a run, from `run` or `open_run`.
 
     Where a method takes `**narrow`, that is `recommender`, `tradeoff`, `divergence` and `weight`, each one
@@ -46,8 +52,8 @@ class Run:
         self.grid = self._results.grid
         self.file = folder.file
 
-    def __repr__(self) -> str:
-        return f"<Run {self.name!r}: {self.grid.n_configurations} configurations on {self.grid.dataset}>"
+    def _display(self) -> Display:
+        return glances.of_run(self._results)
 
     @property
     def caveats(self) -> list[str]:
@@ -63,7 +69,8 @@ class Run:
             table: Its name, such as "curves" or "lists".
             split: Keep only this split.
             user: Keep only this user, in a table that has users.
-            **narrow: Keep only these configurations. `metrics` adds extra metrics to a table of means.
+            **narrow: Keep only these configurations. `metrics` adds extra metrics to a table of means, or
+                names those of "groups" and "gaps", whose users are grouped with `by`, `bins` and `binning`.
         """
         return pa.concat_tables(
             batches(self._results, table, TableFilter.of(split, user, **narrow))
@@ -89,6 +96,33 @@ class Run:
         """Stream a table to `path`, which ends in .csv, .parquet or .tex. The rest is as for `table`."""
         export(self._results, table, TableFilter.of(split, user, **narrow), Path(path))
 
+    def plot(self, figure: str = "tradeoff", **options: Any) -> "alt.TopLevelMixin":
+        """Make one of the dashboard's charts, with its tooltips and its zoom.
+
+        Args:
+            figure: "tradeoff", "lambda", "position", "score", "cce", "cmc", "intervals", "genres" or
+                "groups".
+            **options: The figure's own, such as `x`, `y`, `metric` and `lines`, and those of `**narrow`.
+        """
+        from calibcore.reports import figures
+
+        return figures.figure(self._results, figure, **options).chart.properties(width=NOTEBOOK_WIDTH)
+
+    def figure(self, figure: str, path: Path | str, *, width: str | float = "column", **options: Any) -> str:
+        """Write a chart for a paper, with 8 pt text and readable in grey. Returns a caption for it.
+
+        Args:
+            figure: As for `plot`.
+            path: Ends in .pdf, .svg or .png.
+            width: "column" (240 pt), "page" (343 pt), "wide" (504 pt), or a number of points.
+            **options: As for `plot`.
+        """
+        from calibcore.reports import figures
+
+        drawn = figures.figure(self._results, figure, **options)
+        drawn.save(Path(path), width)
+        return drawn.caption
+
     def user(self, user: object, configuration: Sequence[Any] | None = None, split: int = 1) -> UserView:
         """Inspect one user's genres and lists, before and after re-ranking.
 
@@ -103,7 +137,15 @@ class Run:
             chosen = Configuration(*self._results.configurations().iloc[0])
         else:
             chosen = deploy(self._results).configuration
-        return inspect_user(self._results, user, chosen, split)
+        view = inspect_user(self._results, user, chosen, split)
+        name = sentences.names_of(self._results).configuration(*chosen)
+        return UserView(
+            **vars(view),
+            title=f"User {user} under {name}"
+            + (f", on split {split}" if len(self.grid.split_numbers) > 1 else ""),
+            is_served=self.grid.is_audit,
+            are_shares=not self.grid.list_settings.per_class,
+        )
 
     def deploy(
         self,
@@ -124,7 +166,8 @@ class Run:
             **narrow: Choose only among these.
         """
         constraint = Constraint.of(self.grid, metric=metric, max_loss=max_loss, min_gain=min_gain, goal=goal)
-        return deploy(self._results, constraint, Subset.of(**narrow)).offered()
+        chosen = deploy(self._results, constraint, Subset.of(**narrow)).offered()
+        return Deployment(**vars(chosen), names=sentences.names_of(self._results))
 
     def summary(self, **choice: Any) -> dict[str, Any]:
         """A run's verdict and configuration as plain values, or an audit's findings.
@@ -174,12 +217,25 @@ def rank(configurations: Given) -> pd.DataFrame:
     return rank_systems(read_configurations(configurations))
 
 
-def compare(*contenders: tuple[Run, Sequence[Any]]) -> pd.DataFrame:
+def compare(
+    *contenders: tuple[Run, Sequence[Any]],
+    metrics: Sequence[str] | str | None = None,
+    cutoff: int | None = None,
+    test: str = "t",
+) -> pd.DataFrame:
     """Test how each configuration differs from the first, on the users that all have.
+
+    A warning says what was left out or cut short, where the runs do not measure everything alike.
 
     Args:
         *contenders: Pairs of a run and a configuration. The runs must have the same splits.
+        metrics: Their names. By default, those that every run holds for each user.
+        cutoff: The number of each list's items to measure. By default, as many as the shortest lists have.
+        test: "t" or "wilcoxon".
     """
-    return comparison.compare(
-        [(one._results, Configuration.of(given, one.grid)) for one, given in contenders]
-    ).differences
+    chosen = [(one._results, Configuration.of(given, one.grid)) for one, given in contenders]
+    compared = comparison.compare(chosen, metrics, cutoff, test)
+    for note in compared.notes:
+        warnings.warn(note, stacklevel=2)
+    labels = [sentences.contender_name(chosen[0][0], one) for one in chosen]
+    return Differences.of(compared, labels)

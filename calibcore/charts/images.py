@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-IMAGE_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
+IMAGE_TYPES = {"pdf": "application/pdf", "svg": "image/svg+xml", "png": "image/png"}
 _PAGE_WIDTH = 900
 _OFFLINE: dict[str, Any] = {"allowed_base_urls": []}
 # Vega keeps groups in JavaScript objects, where these names are taken already.
@@ -45,7 +45,8 @@ def image(spec: dict[str, Any], kind: str) -> bytes:
 
 
 def scene(spec: dict[str, Any]) -> dict[str, Any]:
-    """The marks that Vega draws for `spec`, each with its place."""
+    """The `width` and `height` of what Vega draws for `spec`, and its `items`, each with its place."""
     import vl_convert
 
-    return vl_convert.vegalite_to_scenegraph(spec, **_OFFLINE)["scenegraph"]
+    drawn = vl_convert.vegalite_to_scenegraph(spec, **_OFFLINE)
+    return {"width": drawn["width"], "height": drawn["height"], "items": drawn["scenegraph"]["items"]}

@@ -10,18 +10,11 @@ import pandas as pd
 from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.experiment.configuration import Subset
 from calibcore.experiment.entries import AS_GIVEN
-from calibcore.metrics.names import FIRST_HIT
-from calibcore.metrics.registry import METRICS
+from calibcore.metrics.registry import METRIC_LABELS as METRIC_LABELS
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.rerankers.selection import UNCALIBRATED
 
 WARNING_MARK = "⚠"
-METRIC_LABELS = {name: metric.label for name, metric in METRICS.items()} | {
-    "cce": "CCE",
-    "cmc": "CMC",
-    "score": "Score",
-    FIRST_HIT: "First-slot hit rate",
-}
 # From Petroff's, Tol's, and Okabe and Ito's sets for colour-blind readers, in the registry's order.
 _COLOURS = (
     "#ffa90e", "#92dadd", "#b9ac70", "#a96b59", "#3f90da", "#bd1f01", "#94a4a2", "#717581", "#9c4fd6",

@@ -19,6 +19,17 @@ def add_narrowing(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(f"--{name}", action="append", metavar="VALUE", help="keep only this; repeatable")
 
 
+def add_grouping(parser: argparse.ArgumentParser) -> None:
+    """Add the options that say how users are grouped."""
+    parser.add_argument(
+        "--by",
+        metavar="TRAIT",
+        help="group by size, entropy, inconsistency, popularity or a users' attribute",
+    )
+    parser.add_argument("--bins", type=int, metavar="N", help="the number of groups")
+    parser.add_argument("--binning", metavar="HOW", help="quantiles (default) or equal-width")
+
+
 def subset_from(args: argparse.Namespace) -> "Subset":
     """The part of a grid that the options of `add_narrowing` name."""
     from calibcore.experiment.configuration import Subset
@@ -35,7 +46,7 @@ def register(commands: Any) -> None:
         default="ranking",
         help=(
             "ranking (default), frontier, curves, baselines, positions, genres, attributes, classes, fits, "
-            "trials, users, lists, profiles, candidates or targets"
+            "trials, groups, gaps, users, lists, profiles, candidates or targets"
         ),
     )
     export.add_argument("--output", type=Path, metavar="FILE", help="ending in .csv, .parquet or .tex")
@@ -48,6 +59,7 @@ def register(commands: Any) -> None:
         metavar="A,B",
         help="more metrics for curves, baselines or positions, such as novelty,gini",
     )
+    add_grouping(export)
     export.set_defaults(handler=_export)
 
     rank = commands.add_parser(
@@ -86,7 +98,8 @@ def _export(args: argparse.Namespace) -> None:
     from calibcore.storage.finding import find_folder
 
     results = Results(find_folder(args.name))
-    table_filter = TableFilter.of(args.split, args.user, args.metrics, **vars(subset_from(args)))
+    grouping = {"by": args.by, "bins": args.bins, "binning": args.binning}
+    table_filter = TableFilter.of(args.split, args.user, args.metrics, **grouping, **vars(subset_from(args)))
     for caveat in caveats.opening(results) if len(results.means) else ():
         print(f"calibcore: {caveat}", file=sys.stderr)
     if args.output:

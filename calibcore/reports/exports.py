@@ -1,5 +1,6 @@
 """A run's table as a file, in the format that the file's ending names."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,12 @@ from calibcore.io.writing import WRITERS, write_table
 from calibcore.reports import caveats, latex, sentences
 from calibcore.workspace import export_text
 
-LATEX_TABLES = ("ranking", "curves", "baselines")
+LATEX_TABLES: dict[str, Callable[..., str]] = {
+    "ranking": latex.ranking_latex,
+    "frontier": latex.frontier_latex,
+    "curves": latex.means_latex,
+    "baselines": latex.means_latex,
+}
 
 
 def as_latex(results: Results, table: str, table_filter: TableFilter) -> str:
@@ -21,7 +27,7 @@ def as_latex(results: Results, table: str, table_filter: TableFilter) -> str:
             f"LaTeX is for the tables {', '.join(LATEX_TABLES)}. Export {table} as .csv or .parquet."
         )
     rows = pa.concat_tables(batches(results, table, table_filter)).to_pandas()
-    write = latex.ranking_latex if table == "ranking" else latex.means_latex
+    write = LATEX_TABLES[table]
     return write(rows, sentences.names_of(results), caveats.footnotes(results))
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from calibcore.analysis import fairness
 from calibcore.analysis.choice import Deployment, deploy
 from calibcore.analysis.extra_metrics import with_metrics
+from calibcore.analysis.groups import GroupBy
 from calibcore.analysis.off_grid import covering, including
 from calibcore.analysis.results import Results
 from calibcore.calibration.lambdas import NO_LAMBDA, PERSONAL_LAMBDAS, lambda_order
@@ -26,9 +27,9 @@ from calibcore.charts.printing import printed
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset
 from calibcore.metrics.names import COEFFICIENTS, CONFIGURATION, SYSTEM
-from calibcore.metrics.registry import METRICS, extra_metrics
+from calibcore.metrics.registry import extra_metrics, metric_name
 from calibcore.reports import sentences
-from calibcore.stats.groups import group_means, group_users
+from calibcore.stats.groups import group_means
 from calibcore.workspace import exporting
 
 _SERIES = {"tradeoff": "re-ranker", "recommender": "recommender", "divergence": "divergence"}
@@ -40,6 +41,7 @@ class Figure:
 
     chart: alt.TopLevelMixin
     caption: str
+    subject: str = ""  # what all its lines share, such as "ALS · KL"
 
     def printed(self, width: str | float = "column", kind: str = "pdf") -> bytes:
         """As a file for a paper: with 8 pt text at this width, and readable in grey."""
@@ -85,17 +87,15 @@ class Figures:
     def _metric(self, given: str | None) -> str:
         if given is None:
             return self.answer.calibration_metric if self.answer else "miscalibration"
-        metric = str(given).strip().lower()
-        if metric not in METRICS:
-            raise InputError(f"There is no metric {given}. Choose from {', '.join(METRICS)}.")
+        metric = metric_name(given)
         if metric not in self.results.metrics and not extra_metrics([metric]):
             self.results.require_accuracy()
         return metric
 
     def _lines(
         self, results: Results, table: pd.DataFrame, by: str | None, *metrics: str
-    ) -> tuple[Lines, str]:
-        """The lines with these metrics, and a phrase that says what they are."""
+    ) -> tuple[Lines, str, str]:
+        """The lines with these metrics, a phrase that says what they are, and what they share."""
         varying = [field for field in _SERIES if table[field].nunique() > 1]
         by = next(iter(varying), "recommender") if by is None else by
         if by not in _SERIES:
@@ -107,7 +107,7 @@ class Figures:
         lines = Lines.of(table, self.names, by, fixed)
         lines = lines.with_points(with_metrics(results, lines.points, extra_metrics(metrics)))
         shared = dotted(*self.names.readable(pd.DataFrame([fixed])).iloc[0])
-        return lines, f"with a line for each {_SERIES[by]} ({shared})"
+        return lines, f"with a line for each {_SERIES[by]} ({shared})", shared
 
     def tradeoff(
         self,
@@ -130,7 +130,7 @@ class Figures:
         if answer and not {x, y} <= set(answer.means):
             # The answer knows its own place on some axes. On the others it is measured as any point is.
             results = including(results, answer.configuration)
-        drawn, about = self._lines(results, results.curves(self.subset), lines, x, y)
+        drawn, about, shared = self._lines(results, results.curves(self.subset), lines, x, y)
         drawn = drawn.starring(answer, self.subset)
         if log is None:
             log = len(contenders(drawn.points)) < drawn.points["recommender"].nunique()
@@ -144,12 +144,16 @@ class Figures:
             "Both axes are logarithmic.": log,
         }
         caption = " ".join(note for note, applies in notes.items() if note and applies)
-        return Figure(curves.trade_off_curves(drawn, x, y, log=log, pareto=pareto, limit=limit), caption)
+        return Figure(
+            curves.trade_off_curves(drawn, x, y, log=log, pareto=pareto, limit=limit), caption, shared
+        )
 
     def by_lambda(self, metric: str | None = None, lines: str | None = None, log: bool = False) -> Figure:
         """A metric against λ."""
+        if (self.kept["weight"] == NO_LAMBDA).all():
+            raise InputError("This selection has no λ to draw a metric against.")
         metric = self._metric(metric)
-        drawn, about = self._lines(self.results, self.kept, lines, metric)
+        drawn, about, _ = self._lines(self.results, self.kept, lines, metric)
         caption = f"{METRIC_LABELS[metric]} against λ, {about}. {_about_hollow(drawn)}".strip()
         return Figure(curves.against_lambda(drawn, metric, log=log), caption)
 
@@ -160,7 +164,7 @@ class Figures:
         weights = sorted(set(table["weight"]) - {NO_LAMBDA}, key=lambda_order)
         weight = curves.usual_lambda(weights) if weights else NO_LAMBDA
         table = table[table["weight"].isin([weight, NO_LAMBDA])].drop(columns="configuration_key")
-        drawn, about = self._lines(self.results, table, lines, metric)
+        drawn, about, _ = self._lines(self.results, table, lines, metric)
         at = f" at λ = {weight}" if weight else ""
         caption = f"{METRIC_LABELS[metric]} of the lists down to each position{at}, {about}."
         return Figure(curves.against_position(drawn, metric, log=log), caption)
@@ -183,30 +187,39 @@ class Figures:
 
     def genres(self) -> Figure:
         """Each class's place in the profiles and in the lists."""
-        grid = self.results.grid
         shares = fairness.genre_shares(self.results, self.configuration)
-        after = "Served lists" if grid.is_audit else "List after calibration"
         name = self.names.configuration(*self.configuration)
         caption = f"The classes of the users' profiles and of their lists, on average, under {name}."
-        return Figure(genre_bars(shares, not grid.list_settings.per_class, after=after), caption)
+        return Figure(genres_chart(self.results, shares), caption)
 
-    def groups(self, metric: str | None = None, trait: str | None = None) -> Figure:
+    def groups(
+        self,
+        metric: str | None = None,
+        by: str | None = None,
+        bins: int | None = None,
+        binning: str | None = None,
+    ) -> Figure:
         """A metric for groups of users, before and after calibration."""
         metric = self._metric(metric or "miscalibration")
-        if metric not in self.results.user_metrics:
-            known = ", ".join(name for name in self.results.user_metrics if name in METRICS)
-            raise InputError(f"Groups are compared on {known}, not on {metric}.")
-        traits = fairness.user_traits(self.results)
-        trait = trait or fairness.telling_trait(self.results)
-        if trait not in fairness.TRAITS or trait not in traits:
-            known = ", ".join(name for name in fairness.TRAITS if name in traits)
-            raise InputError(f"Users are grouped by {known}, not by {trait}.")
-        grouping = group_users(traits[trait], fairness.usual_bins(len(traits)), quantiles=True)
-        series = fairness.with_baseline(self.results, self.configuration, self.names.configuration)
-        means = group_means(grouping, fairness.user_values(self.results, series, metric))
-        label = fairness.TRAITS[trait]
+        means, label = by_group(self.results, self.configuration, metric, GroupBy(by, bins, binning))
         caption = f"{METRIC_LABELS[metric]} of users grouped by {label.lower()}, with 95% intervals."
-        return Figure(group_curves(means, before_and_after(series), label, metric), caption)
+        return Figure(group_curves(means, before_and_after(means["series"].unique()), label, metric), caption)
+
+
+def genres_chart(results: Results, shares: pd.DataFrame) -> alt.Chart:
+    """The bars of what `genre_shares` gave."""
+    after = "Served lists" if results.grid.is_audit else "List after calibration"
+    return genre_bars(shares, not results.grid.list_settings.per_class, after=after)
+
+
+def by_group(
+    results: Results, configuration: Configuration, metric: str, group_by: GroupBy
+) -> tuple[pd.DataFrame, str]:
+    """The groups' means without and with the configuration, and the label of what makes the groups."""
+    by, grouping = group_by.of(results)
+    series = fairness.with_baseline(results, configuration, sentences.names_of(results).configuration)
+    (values,) = fairness.weighted_values(results, series, metric)
+    return group_means(grouping, *values), fairness.TRAITS.get(by, by)
 
 
 def _about_hollow(lines: Lines) -> str:
@@ -216,11 +229,15 @@ def _about_hollow(lines: Lines) -> str:
     return f"A hollow point has {' or '.join(present)}." if present else ""
 
 
+def _heat(value: str, figures: Figures) -> Figure:
+    return figures.heat(value)
+
+
 FIGURES: dict[str, Callable[..., Figure]] = {
     "tradeoff": Figures.tradeoff,
     "lambda": Figures.by_lambda,
     "position": Figures.by_position,
-    **{value: partial(lambda value, figures: figures.heat(value), value) for value in COEFFICIENTS},
+    **{value: partial(_heat, value) for value in COEFFICIENTS},
     "intervals": Figures.intervals,
     "genres": Figures.genres,
     "groups": Figures.groups,

@@ -13,25 +13,24 @@ from calibcore.analysis.choice import Deployment, deploy
 from calibcore.analysis.extra_metrics import with_metrics
 from calibcore.analysis.findings import findings_of
 from calibcore.analysis.frontier import frontier
+from calibcore.analysis.groups import GroupBy
 from calibcore.analysis.off_grid import covering
 from calibcore.analysis.results import Results, baseline_columns
 from calibcore.analysis.verdict import typical_lists, verdict_of
-from calibcore.charts.curves import trade_off_curves
-from calibcore.charts.distributions import MOST_GENRES, genre_bars
+from calibcore.charts.distributions import MOST_GENRES
 from calibcore.charts.groups import before_and_after, group_curves
 from calibcore.charts.images import image, specification
-from calibcore.charts.labels import METRIC_LABELS, Names, dotted, filters_in_words, heading
-from calibcore.charts.lines import Lines, contenders, limit_of, nearest_system
+from calibcore.charts.labels import METRIC_LABELS, Names, filters_in_words, heading
 from calibcore.charts.protocol import heat_table
 from calibcore.experiment.configuration import EVERYTHING, Configuration, Subset
 from calibcore.experiment.grid import Grid
 from calibcore.metrics.names import COEFFICIENTS, SYSTEM
 from calibcore.reports import caveats, plain_words, sentences
+from calibcore.reports.figures import Figures, by_group, genres_chart
 from calibcore.reports.frontier import ABOUT_FRONTIER, with_intervals
 from calibcore.reports.groups import who_is_worse_off
 from calibcore.reports.methods import methods
 from calibcore.stats.constraint import Constraint
-from calibcore.stats.groups import group_means, group_users
 
 
 def _picture(chart: alt.TopLevelMixin) -> str:
@@ -44,20 +43,11 @@ def _table(table: pd.DataFrame) -> str:
     )
 
 
-def _curves(results: Results, subset: Subset, answer: Deployment, names: Names) -> dict[str, alt.LayerChart]:
+def _curves(results: Results, subset: Subset, answer: Deployment) -> dict[str, alt.TopLevelMixin]:
     """The re-rankers on the answer's recommender, and the recommenders under its re-ranker."""
-    table = results.curves(subset)
-    x = answer.constraint.metric
-    charts = {}
-    for by in ("tradeoff", "recommender"):
-        fixed = nearest_system(table, answer.configuration, [field for field in SYSTEM if field != by])
-        lines = Lines.of(table, names, by, fixed).starring(answer, subset)
-        has_weak = len(contenders(lines.points)) < lines.points["recommender"].nunique()
-        title = dotted(*names.readable(pd.DataFrame([fixed])).iloc[0])
-        charts[by] = trade_off_curves(
-            lines, x, answer.calibration_metric, log=has_weak, limit=limit_of(answer, results.means, x)
-        ).properties(title=title)
-    return charts
+    figures = Figures(results, subset, answer)
+    drawn = {by: figures.tradeoff(lines=by) for by in ("tradeoff", "recommender")}
+    return {by: figure.chart.properties(title=figure.subject) for by, figure in drawn.items()}
 
 
 def _page(template: str, results: Results, **parts: Any) -> str:
@@ -75,21 +65,16 @@ def _page(template: str, results: Results, **parts: Any) -> str:
 
 def _fairness(results: Results, chosen: Configuration, names: Names) -> dict[str, str]:
     """Who is served worst under `chosen`, and which genres lose."""
-    traits = fairness.user_traits(results)
-    trait = fairness.telling_trait(results)
-    grouping = group_users(traits[trait], fairness.usual_bins(len(traits)), quantiles=True)
-    series = fairness.with_baseline(results, chosen, names.configuration)
-    means = group_means(grouping, fairness.user_values(results, series, "miscalibration"))
+    means, trait = by_group(results, chosen, "miscalibration", GroupBy())
     label = names.configuration(*chosen)
-    about = fairness.TRAITS[trait], "miscalibration"
+    about = trait, "miscalibration"
     shares = fairness.genre_shares(results, chosen)
-    after = "Served lists" if results.grid.is_audit else "List after calibration"
     return {
         "label": label,
         "worse_off": who_is_worse_off(means[means["series"] == label], label, *about),
-        "groups": _picture(group_curves(means, before_and_after(series), *about)),
+        "groups": _picture(group_curves(means, before_and_after(means["series"].unique()), *about)),
         "gaps": _table(fairness.worst_and_best(means, "miscalibration").rename(columns={"series": "lists"})),
-        "genres": _picture(genre_bars(shares, not results.grid.list_settings.per_class, after=after)),
+        "genres": _picture(genres_chart(results, shares)),
         "shares": _table(shares.head(MOST_GENRES)),
     }
 
@@ -137,7 +122,7 @@ def report(
         "fits": subset.apply(results.fits)[["split", "recommender", "parameters"]],
     }
     charts = {
-        **_curves(results, subset, deployment, names),
+        **_curves(results, subset, deployment),
         **{value: heat_table(ranking, names, value, grid.used_divergences) for value in COEFFICIENTS},
     }
     return _page(

@@ -5,6 +5,7 @@ import pandas as pd
 from calibcore.analysis.choice import NO_HITS, Deployment
 from calibcore.analysis.results import Results
 from calibcore.charts.labels import Names, metric_in_prose
+from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import FIRST_HIT, SYSTEM
 from calibcore.stats.constraint import FEWEST_TO_CHOOSE_ON
 from calibcore.stats.uncertainty import CONFIDENCE
@@ -15,6 +16,13 @@ _MOST_NAMED = 4
 def names_of(results: Results) -> Names:
     """The labels and colours of a run's recommenders."""
     return Names.of(results.grid.names, results.warnings)
+
+
+def contender_name(results: Results, contender: tuple[Results, Configuration]) -> str:
+    """Its name for readers, after the name of its run if that is not the run of `results`."""
+    its_results, configuration = contender
+    label = names_of(its_results).configuration(*configuration)
+    return label if its_results.name == results.name else f"{its_results.name}: {label}"
 
 
 def listed(parts: list[str]) -> str:

@@ -114,7 +114,9 @@ def show_differences(comparison: Comparison, labels: list[str], notes: list[str]
         ),
     }
     show_table(table.assign(metric=table["metric"].map(METRIC_LABELS)), columns, height="content")
-    as_latex = partial(latex.comparison_latex, differences, labels, [*comparison.notes, *notes])
+    as_latex = partial(
+        latex.comparison_latex, differences, labels, [*comparison.notes, *notes], comparison.test
+    )
     table_downloads(table.assign(cutoff=comparison.cutoff, test=comparison.test), "comparison", as_latex)
     if differences["p"].isna().any():
         st.caption("A figure of all lists together is no mean over users, so it has no interval and no test.")

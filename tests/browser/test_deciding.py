@@ -33,8 +33,13 @@ def test_the_constraint_picker_and_every_kind_of_file(base, visitor):
 
     visitor.go("Curves")
     visitor.reads(f"λ = {chosen.weight}.")
-    for name, start in {"SVG": b"<svg", "PNG": b"\x89PNG", "PDF": b"%PDF", "LaTeX": b"% Needs"}.items():
+    assert visitor.download("LaTeX").startswith(b"% Needs")
+    visitor.click("Figure")
+    visitor.shoot("figure")
+    for name, start in {"SVG": b"<svg", "PNG": b"\x89PNG", "PDF": b"%PDF"}.items():
         assert visitor.download(name).startswith(start)
+    assert b'width="343"' in visitor.download("SVG", 1)[:300]
+    visitor.page.keyboard.press("Escape")
     for view in ("Against λ", "Against position"):
         visitor.click(view)
         visitor.choose("Metric", "MACE" if view == "Against λ" else "MAP")

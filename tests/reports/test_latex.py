@@ -6,7 +6,10 @@ import string
 
 import pytest
 
+import calibcore
+from calibcore.charts.labels import Names
 from calibcore.reports import latex
+from calibcore.reports.exports import LATEX_TABLES
 from calibcore.reports.latex import Block, Cell, Column
 from calibcore.reports.latex.text import width_of
 from tests import tex
@@ -131,3 +134,23 @@ def test_tables_of_random_shapes_fit(tmp_path):
         notes = [text(3000) for _ in range(draw.randint(0, 3))]
         body += latex.table(labels, columns, blocks, caption=text(300), notes=notes) + "\\clearpage\n"
     assert compiled(body, tmp_path)
+
+
+def test_every_table_of_a_run_fits_and_holds_its_numbers(base, tmp_path):
+    for name in LATEX_TABLES:
+        base.export(name, tmp_path / f"{name}.tex")
+    names = Names.of(base.grid.names)
+    ranking = base.ranking()
+    compared = calibcore.compare(*((base, (name, "LIN", "KL", 0.3)) for name in base.grid.names))
+    positions = base.table("positions", split=1, weight=0.3, divergence="KL")
+    of_pages = [
+        latex.heat_latex(ranking, names, "score", base.caveats),
+        latex.comparison_latex(compared, ["α" * 100, "Another run: EASE · LIN · KL · λ = 0.3", "x"]),
+        latex.means_latex(positions, names, metrics=["mace"]),
+        latex.means_latex(base.curves(weight=0.3), names),
+    ]
+    text = compiled("".join([*(rf"\input{{{name}}}" for name in LATEX_TABLES), *of_pages]), tmp_path)
+    for values in (base.curves()["recall"], ranking["mrmc"], compared["after"], positions["mace"]):
+        assert all(f"{value:.4f}" in text for value in values)
+    assert "EASE · LOG · Hellinger" in text
+    assert (tmp_path / "curves.tex").read_text().count(r"\toprule") > 1

@@ -1,7 +1,8 @@
 """Setting λs beside their points in a printed figure, each where it is clear of everything else."""
 
+from collections import defaultdict
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,8 +15,14 @@ from calibcore.ragged import Array
 _SIDES = np.array([(1, 0), (0, 1), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (-1, -1)])
 _POINT = 3.0  # the room around a point, from its centre
 _STAR = 6.5
+_SAME_PLACE = 6
 _CLEAR = 1.5  # nearer than this to a point of another line, a label could be taken for its own
 _MOST_LABELLED = 3  # of more lines, all but one have only their ends and their middle labelled
+
+
+class _Box(NamedTuple):
+    centre: Array
+    half: Array  # of its width and height
 
 
 def place_lambdas(spec: Spec, layer: Spec) -> None:
@@ -24,24 +31,14 @@ def place_lambdas(spec: Spec, layer: Spec) -> None:
     layer.pop("transform")
     if points.empty:
         return
+    points["lambda"] = points["lambda"].astype(float)
     layer["name"] = "lambdas"
-    layer["mark"] |= {"align": "center", "baseline": "middle", "text": ""}
-    layer["mark"] |= {"dx": 0, "dy": 0}
+    layer["mark"] |= {"align": "center", "baseline": "middle", "text": "", "dx": 0, "dy": 0}
     text = layer["encoding"].pop("text")
     (plot,) = scene(spec)["items"]
     drawn = next(mark["items"] for mark in plot["items"] if mark.get("name") == "lambdas_marks")
     places = np.array([(item["x"], item["y"]) for item in drawn], float)
-    taken = [
-        (
-            np.array([item["x"] + item.get("dx", 0) - text_width(item["text"]) / 2, item["y"] + 4]),
-            item["text"],
-        )
-        for mark in plot["items"]
-        if mark["marktype"] == "text"
-        for item in mark["items"]
-        if item.get("align") == "right"
-    ]
-    rows = _placed(points, places, np.array([plot["width"], plot["height"]]), taken)
+    rows = _placed(points, places, plot)
     layer["data"] = {"values": rows.astype(object).where(rows.notna(), None).to_dict("records")}
     layer["encoding"]["text"] = text
     layer["mark"] |= {"dx": {"expr": "datum.dx"}, "dy": {"expr": "datum.dy"}}
@@ -53,7 +50,7 @@ def _half_size(text: str) -> Array:
 
 def _wanted(points: pd.DataFrame) -> pd.DataFrame:
     """The points to label, from the most important: the star, the ends of the lines, and the rest."""
-    lambdas = points["lambda"].astype(float)
+    lambdas = points["lambda"]
     by_line = lambdas.groupby(points["line"])
     is_end = (lambdas == by_line.transform("min")) | (lambdas == by_line.transform("max"))
     starred = points.loc[points["to_deploy"], "line"]
@@ -75,42 +72,73 @@ def _along_lines(points: pd.DataFrame, places: Array) -> Array:
     return np.vstack(along)
 
 
-def _placed(
-    points: pd.DataFrame, places: Array, size: Array, others: list[tuple[Array, str]]
-) -> pd.DataFrame:
-    """The rows whose label has room, with its shift `dx` and `dy`.
+def _limits(plot: Spec) -> tuple[list[_Box], Array]:
+    """The box of the limit's label, and places on its rule. The legend's items stand above the plot."""
+    boxes = []
+    along = [np.empty((0, 2))]
+    for mark in plot["items"]:
+        for item in mark["items"]:
+            if mark["marktype"] == "rule" and item["y"] >= 0:
+                along.append(np.linspace((item["x"], 0), (item["x"], plot["height"]), plot["height"] // 2))
+            elif mark["marktype"] == "text" and item.get("align") == "right":
+                half = _half_size(item["text"])
+                boxes.append(_Box(np.array([item["x"] + item["dx"] - half[0], item["y"] + half[1]]), half))
+    return boxes, np.vstack(along)
 
-    The star's and those of a line's ends may cross a line if they must.
-    """
-    radii = np.where(points["to_deploy"], _STAR, _POINT)
-    lines = _along_lines(points, places)
-    boxes = [(centre, _half_size(text)) for centre, text in others]
-    rows: list[dict[str, Any]] = []
-    for at, point in _wanted(points).iterrows():
-        text = f"λ = {point['label']}" if point["to_deploy"] and point["lambda"] else point["label"]
-        text = text if pd.notna(point["lambda"]) else point["label"]
-        if any(
-            row["weight"] == point["weight"] and np.allclose(places[row["at"]], places[at], atol=6)
-            for row in rows
-        ):
-            continue
+
+class _Placing:
+    """The room in a plot, as labels fill it."""
+
+    def __init__(self, points: pd.DataFrame, places: Array, plot: Spec) -> None:
+        self.points = points
+        self.places = places
+        self.size = np.array([plot["width"], plot["height"]])
+        self.radii = np.where(points["to_deploy"], _STAR, _POINT)
+        self.boxes, rules = _limits(plot)
+        self.lines = np.vstack([rules, _along_lines(points, places)])
+
+    def _is_free(self, box: _Box) -> bool:
+        is_inside = (box.centre >= box.half).all() and (box.centre <= self.size - box.half).all()
+        return bool(is_inside) and not any(
+            (np.abs(box.centre - other.centre) < box.half + other.half + 1).all() for other in self.boxes
+        )
+
+    def _faults(self, box: _Box, point: pd.Series) -> tuple[int, int]:
+        """How many points it covers or could be taken to name, and how much it crosses lines."""
+        apart = np.maximum(np.abs(self.places - box.centre) - box.half, 0)
+        distances = np.linalg.norm(apart, axis=1) - self.radii
+        is_confused = distances < min(distances[point.name], 0) - 0.5
+        if not point["is_end"]:
+            is_confused |= (self.points["line"] != point["line"]).to_numpy() & (distances < _CLEAR)
+        is_crossed = (np.abs(self.lines - box.centre) < box.half).all(axis=1)
+        return int(is_confused.sum()), int(is_crossed.sum())
+
+    def shift(self, point: pd.Series, text: str) -> Array | None:
+        """Take the best place beside a point, if any will do. The label of a line's end may cross a line."""
         half = _half_size(text)
-        options: list[tuple[int, int, int, Array]] = []
-        for shift in _SIDES * (half + radii[at] * np.where(_SIDES.all(axis=1), 0.6, 1.1)[:, None]):
-            centre = places[at] + shift
-            is_inside = (centre >= half).all() and (centre <= size - half).all()
-            if not is_inside or any((np.abs(centre - one) < half + its + 1).all() for one, its in boxes):
-                continue
-            distances = np.linalg.norm(np.maximum(np.abs(places - centre) - half, 0), axis=1) - radii
-            n_covered = int((distances < min(distances[at], 0) - 0.5).sum())
-            if not point["is_end"]:
-                n_covered += int((distances[points["line"] != point["line"]] < _CLEAR).sum())
-            n_crossed = int((np.abs(lines - centre) < half).all(axis=1).sum())
-            options.append((n_covered, n_crossed, len(options), shift))
-        if not options:
+        place = self.places[point.name]
+        gaps = self.radii[point.name] * np.where(_SIDES.all(axis=1, keepdims=True), 0.6, 1.1)
+        around = [_Box(place + shift, half) for shift in _SIDES * (half + gaps)]
+        if not (free := list(filter(self._is_free, around))):
+            return None
+        best = min(free, key=lambda box: self._faults(box, point))
+        n_confused, n_crossed = self._faults(best, point)
+        if not point["to_deploy"] and (n_confused or (n_crossed and not point["is_end"])):
+            return None
+        self.boxes.append(best)
+        return best.centre - place
+
+
+def _placed(points: pd.DataFrame, places: Array, plot: Spec) -> pd.DataFrame:
+    """The rows whose label has room, with its shift `dx` and `dy`. Points that coincide share a label."""
+    placing = _Placing(points, places, plot)
+    labelled: dict[str, list[Array]] = defaultdict(list)
+    rows = []
+    for at, point in _wanted(points).iterrows():
+        if any(np.allclose(place, places[at], atol=_SAME_PLACE) for place in labelled[point["weight"]]):
             continue
-        n_covered, n_crossed, _, shift = min(options)
-        if point["to_deploy"] or (not n_covered and (point["is_end"] or not n_crossed)):
-            boxes.append((places[at] + shift, half))
-            rows.append({**point, "at": at, "label": text, "dx": shift[0], "dy": shift[1]})
+        text = f"λ = {point['label']}" if point["to_deploy"] and point["lambda"] > 0 else point["label"]
+        if (shift := placing.shift(point, text)) is not None:
+            labelled[point["weight"]].append(places[at])
+            rows.append({**point, "label": text, "dx": shift[0], "dy": shift[1]})
     return pd.DataFrame(rows)

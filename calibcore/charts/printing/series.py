@@ -20,7 +20,7 @@ _BARS = (225, 70)  # from the first series to the last
 POINT_SIZE = 17
 _ROW = 10
 _SAMPLE = 20  # the length of a line in the legend
-_AXIS = 42  # what the vertical axis takes of a figure's width
+_AXIS = 46  # what the vertical axis takes of a figure's width
 
 
 def _with_lightness(colour: str, lightest: float, darkest: float = 0) -> str:
@@ -90,17 +90,17 @@ class Series:
             if self.has_legend:
                 encoding["shape"] = self._by_label(_SHAPES)
 
-    def legend(self, width: float) -> tuple[list[Spec], float]:
-        """Layers above the plot, and their height. Vega's own legend cannot show a shape on a line."""
+    def legend(self, width: float) -> list[Spec]:
+        """Layers above the plot. Vega's own legend cannot show a shape on a line."""
         if not self.has_legend or not self.labels:
-            return [], 0
+            return []
         sample = _SAMPLE if self.has_lines else 8
         room = width - _AXIS
         widths = [min(sample + 3 + text_width(label) + 7, room) for label in self.labels]
         lefts = _columns(widths, room)
         n_rows = -(-len(self.labels) // len(lefts))
         entries = [
-            {self.field: label, "left": lefts[at % len(lefts)], "top": (at // len(lefts) - n_rows) * _ROW + 1}
+            {self.field: label, "left": lefts[at % len(lefts)], "top": (at // len(lefts) - n_rows) * _ROW}
             for at, label in enumerate(self.labels)
         ]
 
@@ -117,7 +117,7 @@ class Series:
         layers = [layer("text", sample + 3, text, align="left", limit=room - sample - 3)]
         if self.are_bars:
             square = layer("square", sample / 2, colour, size=49, opacity=1, stroke=INK, strokeWidth=0.25)
-            return [*layers, square], n_rows * _ROW
+            return [*layers, square]
         if self.has_lines:
             dashed = colour | {"strokeDash": self._by_label(_DASHES)}
             ends = {
@@ -128,7 +128,7 @@ class Series:
             layers.append(layer("rule", 0, dashed | ends, strokeWidth=0.9))
         point = layer("point", sample / 2, colour.copy())
         self.restyle(point)
-        return [*layers, point], n_rows * _ROW
+        return [*layers, point]
 
 
 def _columns(widths: list[float], room: float) -> list[float]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from calibcore.charts.encodings import LAMBDA_LABELS, ROOM
-from calibcore.charts.images import IMAGE_TYPES, image
+from calibcore.charts.images import IMAGE_TYPES, image, scene
 from calibcore.charts.printing.lambdas import place_lambdas
 from calibcore.charts.printing.lettering import FONT, FONT_SIZE, INK
 from calibcore.charts.printing.series import Series, Spec, is_by_series
@@ -17,7 +17,9 @@ _SHRINKING = 2 / 3  # from a screen's 12 pixels to 8 points
 _ROW = 12  # of a chart that has a row for each of its labels
 _UPRIGHT_ROW = 28
 _NUMBER = 23  # the width of one in a cell or over a bar
-_MARGINS = {"left": 1, "top": 2, "right": 7, "bottom": 1}  # the last label of an axis may stick out
+_MARGIN = 1
+_LEAST_AXIS = 20
+_NARROWEST_PLOT = 40
 _TEXT = {"labelFontSize": FONT_SIZE, "titleFontSize": FONT_SIZE, "labelColor": INK, "titleColor": INK}
 _CONFIG = {
     "font": FONT,
@@ -42,7 +44,7 @@ def points_of(width: str | float) -> float:
         raise InputError(
             f"A figure's width is {', '.join(WIDTHS)}, or from {_NARROWEST} to {_WIDEST} points, not {width}."
         )
-    return points
+    return round(points)
 
 
 def printed(spec: Spec, width: str | float = "column", kind: str = "pdf") -> bytes:
@@ -65,21 +67,32 @@ def for_print(spec: Spec, width: str | float) -> Spec:
         _shrink(layer, points)
         if series and is_by_series(layer):
             series.restyle(layer)
-    legend, legend_height = series.legend(points) if series else ([], 0)
     # A point that stands for no series, as the star, must not be lost among those that do.
     figure["layer"].sort(key=lambda one: one.get("mark", {}).get("type") == "point" and not is_by_series(one))
-    figure["layer"] += legend
+    figure["layer"] += series.legend(points) if series else []
     if isinstance(figure.get("height"), dict):
         is_upright = any("angle" in layer["mark"] for layer in layers)
-        figure |= {"height": {"step": _UPRIGHT_ROW if is_upright else _ROW}, "autosize": {"type": "fit-x"}}
+        figure["height"] = {"step": _UPRIGHT_ROW if is_upright else _ROW}
     else:
-        figure |= {"height": round(115 + 0.3 * points + legend_height), "autosize": {"type": "fit"}}
-    figure["autosize"]["contains"] = "padding"
-    figure |= {"width": points, "padding": _MARGINS, "background": "white", "config": _CONFIG}
-    for layer in layers:
-        if layer["mark"].get("style") == LAMBDA_LABELS:
-            place_lambdas(figure, layer)
+        figure["height"] = round(80 + 0.3 * points)
+    figure |= {"autosize": "pad", "background": "white", "config": _CONFIG}
+    lambdas = [layer for layer in layers if layer["mark"].get("style") == LAMBDA_LABELS]
+    for layer in lambdas:
+        layer["transform"] = [{"filter": "false"}]  # they will stand within the plot, and take no room
+    _fit(figure, points)
+    for layer in lambdas:
+        place_lambdas(figure, layer)
     return figure
+
+
+def _fit(figure: Spec, points: float) -> None:
+    """Narrow the plot until all around it fits too. Vega's own fitting cuts off labels that stick out."""
+    figure |= {"width": points - _LEAST_AXIS, "padding": _MARGIN}
+    while (excess := scene(figure)["width"] - points) > 0:
+        figure["width"] -= excess
+        if figure["width"] < _NARROWEST_PLOT:
+            raise InputError(f"This figure's labels do not fit into {points:g} points. Choose a wider one.")
+    figure["padding"] = dict.fromkeys(("left", "top", "bottom"), _MARGIN) | {"right": _MARGIN - excess}
 
 
 def _with_room(part: Any, points: float) -> Any:
@@ -121,6 +134,8 @@ def _shrink(layer: Spec, points: float) -> None:
     for channel in (encoding.get("x", {}), encoding.get("y", {})):
         if channel.get("type") == "quantitative" and "padding" in channel.get("scale", {}):
             channel["scale"]["padding"] = max(6, channel["scale"]["padding"] / 2.4)
+        if channel.get("title") and channel.get("axis", {}) is not None:
+            channel.setdefault("axis", {})["titleLimit"] = 0.7 * points
         if axis := channel.get("axis"):
             axis.pop("labelFontSize", None)
             if "labelLimit" in axis:

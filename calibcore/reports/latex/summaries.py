@@ -6,11 +6,14 @@ from dataclasses import replace
 import pandas as pd
 
 from calibcore.charts.labels import METRIC_LABELS, Names, dotted, heading
-from calibcore.metrics.names import COEFFICIENTS, PROTOCOL_METRICS, SYSTEM
-from calibcore.metrics.registry import EXTRA, LOWER_IS_BETTER
+from calibcore.experiment.configuration import is_uncalibrated
+from calibcore.metrics.core import CORE
+from calibcore.metrics.names import COEFFICIENTS, LOST, PROTOCOL_METRICS, SYSTEM
+from calibcore.metrics.registry import LOWER_IS_BETTER, METRICS
 from calibcore.reports.frontier import ABOUT_FRONTIER, with_intervals
 from calibcore.reports.latex.cells import BLANK, Block, Cell, numbers
 from calibcore.reports.latex.writing import frame_table, table
+from calibcore.stats.paired import TESTS
 
 _LEVELS = (0.05, 0.01, 0.001)
 
@@ -55,29 +58,36 @@ def means_latex(
     means: pd.DataFrame, names: Names, notes: Sequence[str] = (), metrics: Sequence[str] = ()
 ) -> str:
     """For `curves`, `positions` and `baselines`, with these `metrics` or else the usual ones."""
-    usual = [*PROTOCOL_METRICS, "miscalibration", "ndcg", "precision", "recall", *EXTRA]
+    usual = [*PROTOCOL_METRICS, "miscalibration", "ndcg", "precision", "recall"]
+    usual += [name for name in METRICS if name not in (*CORE, LOST)]
     cells = _cells(means, metrics or [name for name in usual if name in means])
     if "position" in means:
         return _by_position(means, cells, names, notes)
-    if means.groupby(SYSTEM).size().max() > 1:
+    if means.duplicated(SYSTEM).any():
         headings = list(cells.columns)
         cells.insert(0, "λ", means["weight"].replace("", BLANK))
         blocks = _blocks(cells, _systems(means, names))
         caption = "Each system at each λ. The best of each metric is bold."
         return table(["λ"], headings, blocks, caption=caption, label="tab:curves", notes=notes)
+    if is_uncalibrated(means).all():
+        return _baselines(means, cells, names, notes)
     cells.insert(0, "Configuration", _configurations(means, names))
     caption = "The metrics of each configuration. The best is bold."
     return frame_table(cells, 1, caption=caption, label="tab:means", notes=notes)
 
 
 def _configurations(means: pd.DataFrame, names: Names) -> pd.Series:
-    """Uncalibrated lists have one name, but their MRMC may be by several divergences."""
-    named = pd.Series(
-        [names.configuration(*row) for row in means[[*SYSTEM, "weight"]].to_numpy()], means.index
-    )
-    divergences = names.readable(means)["divergence"]
-    is_repeated = named[~means[SYSTEM].duplicated()].duplicated().any()
-    return named.combine(divergences, dotted) if is_repeated else named
+    """With the system's name in full even at λ = 0, where the lists of several are the same."""
+    lambdas = [f"λ = {weight}" if weight else "" for weight in means["weight"]]
+    return pd.Series(list(map(dotted, _systems(means, names), lambdas)), means.index, object)
+
+
+def _baselines(means: pd.DataFrame, cells: pd.DataFrame, names: Names, notes: Sequence[str]) -> str:
+    """A recommender has a row for each divergence where MRMC is each system's own."""
+    labels = ["recommender", "divergence"] if means["recommender"].duplicated().any() else ["recommender"]
+    rows = pd.concat([names.readable(means[labels]).rename(columns=heading), cells], axis=1)
+    caption = "Each recommender's uncalibrated lists. The best is bold."
+    return frame_table(rows, len(labels), caption=caption, label="tab:baselines", notes=notes)
 
 
 def _by_position(means: pd.DataFrame, cells: pd.DataFrame, names: Names, notes: Sequence[str]) -> str:
@@ -119,7 +129,9 @@ def heat_latex(ranking: pd.DataFrame, names: Names, value: str, notes: Sequence[
     )
 
 
-def comparison_latex(differences: pd.DataFrame, contenders: Sequence[str], notes: Sequence[str] = ()) -> str:
+def comparison_latex(
+    differences: pd.DataFrame, contenders: Sequence[str], notes: Sequence[str] = (), test: str = "t"
+) -> str:
     """A row per contender, starred where it differs from the first."""
     by_metric = differences.groupby("metric", sort=False)
     means = pd.DataFrame({metric: [rows["before"].iloc[0], *rows["after"]] for metric, rows in by_metric})
@@ -129,7 +141,7 @@ def comparison_latex(differences: pd.DataFrame, contenders: Sequence[str], notes
         cells[METRIC_LABELS[metric]] = _marked(cells[METRIC_LABELS[metric]], ["", *stars])
     cells.insert(0, "Configuration", list(contenders))
     tests = (
-        "Against the first row, by paired t-tests, Holm-corrected: * p < 0.05, ** p < 0.01, *** p < 0.001."
+        f"Against the first row, by {TESTS[test]}s, Holm-corrected: * p < 0.05, ** p < 0.01, *** p < 0.001."
     )
     caption = "Configurations compared on the same users. The best is bold."
     return frame_table(cells, 1, caption=caption, label="tab:comparison", notes=[tests, *notes])

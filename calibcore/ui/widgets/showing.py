@@ -11,13 +11,16 @@ import pyarrow as pa
 import streamlit as st
 
 from calibcore.charts.encodings import CLICKED
-from calibcore.charts.images import IMAGE_TYPES, image, specification
+from calibcore.charts.images import IMAGE_TYPES, specification
 from calibcore.charts.labels import heading
+from calibcore.charts.printing import WIDTHS, printed
 from calibcore.io.writing import WRITERS
 from calibcore.metrics.names import COEFFICIENTS
 from calibcore.ui.widgets.terms import TERMS
+from calibcore.ui.widgets.text import plain
 
 FORMATS = {".csv": "CSV", ".parquet": "Parquet", ".tex": "LaTeX"}
+_WIDTHS = {"column": "One column", "page": "One-column page", "wide": "Two columns"}
 
 
 def download(label: str, make: Callable[[], Any], file_name: str, **options: Any) -> None:
@@ -33,25 +36,27 @@ def show_chart(
     notes: Iterable[str] = (),
     more: Callable[[], None] = lambda: None,
 ) -> dict[str, Any] | None:
-    """Returns the point that was clicked, if any. `notes` go into its files; `more` adds downloads."""
+    """Returns the point that was clicked, if any. `notes` are for a caption; `more` adds downloads."""
     spec = specification(chart)
     options: dict[str, Any] = {"on_select": "rerun", "selection_mode": CLICKED} if clickable else {}
     event: Any = st.vega_lite_chart(spec=spec, key=f"chart-{name}", **options)
-    if notes := list(notes):
-        spec = spec | {
-            "title": {
-                "text": notes,
-                "orient": "bottom",
-                "anchor": "start",
-                "fontSize": 11,
-                "fontWeight": "normal",
-            }
-        }
     with st.container(horizontal=True, horizontal_alignment="right"):
-        for kind, mime in IMAGE_TYPES.items():
-            download(kind.upper(), partial(image, spec, kind), f"{name}.{kind}", mime=mime)
+        _figure_downloads(spec, name, list(notes))
         more()
     return next(iter(event.selection.get(CLICKED) or []), None) if clickable else None
+
+
+def _figure_downloads(spec: dict[str, Any], name: str, notes: list[str]) -> None:
+    with st.popover("Figure", type="tertiary", icon=":material/download:", key=f"figure-{name}"):
+        st.caption("For a paper: with 8 pt text at this width, and readable in grey.")
+        for width, label in _WIDTHS.items():
+            with st.container(horizontal=True, vertical_alignment="center", width=450):
+                st.text(f"{label}, {WIDTHS[width]} pt", width=190)
+                for kind, mime in IMAGE_TYPES.items():
+                    make = partial(printed, spec, width, kind)
+                    download(kind.upper(), make, f"{name}-{width}.{kind}", mime=mime)
+        if notes:
+            st.caption(plain(f"For its caption: {' '.join(notes)}"), width=450)
 
 
 def as_bytes(batches: Iterable[pa.Table], ending: str) -> bytes:
