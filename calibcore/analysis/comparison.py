@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
 
@@ -10,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from calibcore.analysis.comparable import differing_settings, why_not_comparable, why_unlike
-from calibcore.analysis.lists import checked_picks, users_of
+from calibcore.analysis.lists import checked_picks, map_blocks, users_of
 from calibcore.analysis.measuring import Measured, in_common, measure_users
 from calibcore.analysis.resampling import all_users
 from calibcore.analysis.results import Results
-from calibcore.calibration.problem import picked_entries
+from calibcore.calibration.problem import NO_PICK
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.measures import Measure
 from calibcore.metrics.names import USER_METRICS
 from calibcore.metrics.registry import METRIC_LABELS, metric_names
-from calibcore.planning.machine import usable_cores
-from calibcore.ragged import Array, Ragged
+from calibcore.ragged import Array
 from calibcore.stats.paired import differences, holm, p_value
+from calibcore.storage.loading import UserBlock
 
 Contender = tuple[Results, Configuration]
 
@@ -149,24 +148,37 @@ def _tested(
 
 
 def _listed(
-    results: Results, configuration: Configuration, split: int, cutoff: int | None
-) -> tuple[Array, Ragged]:
-    """The measured users, and each one's list in item order."""
-    block = users_of(results, split, configuration.recommender)
-    problem, picks = checked_picks(results, split, block, [configuration])
-    (rows, _, _), entries = picked_entries(problem, picks[:, :, :cutoff])
-    items = problem.item[entries]
-    return block.users, Ragged.from_sorted(rows, items[np.lexsort((items, rows))], None, len(picks))
+    results: Results, configurations: list[Configuration], split: int, cutoff: int | None
+) -> list[tuple[Array, Array]]:
+    """For each configuration of one recommender: the users, and their items with −1 past the end."""
+
+    def items_of(block: UserBlock) -> Array:
+        problem, picks = checked_picks(results, split, block, configurations)
+        picks = picks[:, :, :cutoff]
+        return np.where(picks == NO_PICK, NO_PICK, problem.item[problem.start[:-1, None, None] + picks])
+
+    block = users_of(results, split, configurations[0].recommender)
+    items = np.concatenate(list(map_blocks(results, block, items_of)))
+    return [(block.users, items[:, at]) for at in range(len(configurations))]
 
 
 def overlaps(contenders: Sequence[Contender], split: int = 1, cutoff: int | None = None) -> list[pd.Series]:
     """For each contender after the first, the share of each user's list that the first's list has too."""
-    with ThreadPoolExecutor(usable_cores()) as threads:
-        lists = list(threads.map(lambda one: _listed(one[0], one[1], split, cutoff), contenders))
+    alike = defaultdict(list)
+    for results, configuration in dict.fromkeys(contenders):
+        alike[results, configuration.recommender].append(configuration)
+    lists = {
+        (results, configuration): listed
+        for (results, _), its_own in alike.items()
+        for configuration, listed in zip(its_own, _listed(results, its_own, split, cutoff), strict=True)
+    }
+    first_users, first_items = lists[contenders[0]]
     shares = []
-    for users, listed in lists[1:]:
-        common, mine, firsts = np.intersect1d(users, lists[0][0], return_indices=True)
-        listed = listed.take(mine)
-        shared = listed.row_sums(listed.also_in(lists[0][1].take(firsts))) / listed.lengths
-        shares.append(pd.Series(shared, contenders[0][0].user_ids[common].to_numpy()))
+    for users, items in map(lists.__getitem__, contenders[1:]):
+        common, mine, firsts = np.intersect1d(users, first_users, return_indices=True)
+        # No list repeats an item, so in both lists together an item that they share stands twice.
+        both = np.sort(np.hstack([items[mine], first_items[firsts]]))
+        n_shared = ((both[:, 1:] == both[:, :-1]) & (both[:, 1:] != NO_PICK)).sum(axis=1)
+        n_listed = (items[mine] != NO_PICK).sum(axis=1)
+        shares.append(pd.Series(n_shared / n_listed, contenders[0][0].user_ids[common].to_numpy()))
     return shares

@@ -7,6 +7,7 @@ import pandas as pd
 
 from calibcore.analysis.measuring import Measured, measure_users
 from calibcore.analysis.off_grid import including
+from calibcore.analysis.remembering import remembered
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
@@ -23,6 +24,7 @@ TRAITS = {
 }
 
 
+@remembered
 def user_traits(results: Results) -> pd.DataFrame:
     """A row per measured user: the traits of their profile, averaged over splits."""
     return results.measured.groupby("user_key")[list(TRAITS)].mean()
@@ -39,9 +41,14 @@ def usual_bins(n_users: int) -> int:
     return 10 if n_users >= 1000 else 5
 
 
+@remembered
+def _stored_attributes(results: Results) -> pd.DataFrame:
+    return results.store.frame("user_attributes").pivot(index="user_key", columns="name", values="value")
+
+
 def user_attributes(results: Results, more: pd.DataFrame | None = None) -> pd.DataFrame:
     """Text columns by user key: the dataset's own, and `more`, which is indexed by user id."""
-    stored = results.store.frame("user_attributes").pivot(index="user_key", columns="name", values="value")
+    stored = _stored_attributes(results)
     if more is None:
         return stored
     if not more.index.isin(results.user_ids).any():

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from calibcore.analysis.evaluation import Outcome, checksums, evaluate, select
+from calibcore.analysis.remembering import remembered
 from calibcore.analysis.results import Results
 from calibcore.calibration.divergences import BUILT_IN
 from calibcore.calibration.problem import Problem
@@ -113,12 +114,26 @@ def measure_again(
 def user_metrics(results: Results, configuration: Configuration, needs_flags: bool = False) -> pd.DataFrame:
     """A row per split and user, at any λ. With `needs_flags`, those are measured if the run lacks them."""
     if (key := results.key(configuration)) is None or (needs_flags and LOST not in results.metrics):
-        return measure_again(results, configuration.recommender, [configuration.calibration])
+        return _measured_metrics(results.stored, configuration)
+    return _stored_metrics(results.stored, configuration.recommender, key)
+
+
+@remembered
+def _measured_metrics(results: Results, configuration: Configuration) -> pd.DataFrame:
+    return measure_again(results, configuration.recommender, [configuration.calibration])
+
+
+@remembered
+def _stored_metrics(results: Results, recommender: str, key: int) -> pd.DataFrame:
     columns = ("split", "user_key", "configuration_key", *USER_METRICS, *USER_FLAGS)
     rows = results.store.frame("user_metrics", *columns, configuration_key=key)
-    return rows[rows["split"].isin(results.splits_of(configuration.recommender))]
+    return rows[rows["split"].isin(results.splits_of(recommender))]
 
 
 def per_user(rows: pd.DataFrame, metrics: Sequence[str] = USER_METRICS) -> pd.DataFrame:
     """`user_metrics` averaged over each user's splits."""
-    return rows[list(metrics)].astype(float).groupby(rows["user_key"]).mean()
+    users = rows["user_key"].to_numpy()
+    counts = np.bincount(users)
+    keys = np.flatnonzero(counts)
+    means = {name: np.bincount(users, rows[name].to_numpy())[keys] / counts[keys] for name in metrics}
+    return pd.DataFrame(means, pd.Index(keys, name="user_key"))

@@ -1,7 +1,7 @@
 """Each user's value of any metric at any cut-off: read where the run holds it, and else from its lists."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import and_
@@ -11,12 +11,16 @@ import numpy as np
 import pandas as pd
 
 from calibcore.analysis.from_lists import batches_of, require_measurable
+from calibcore.analysis.lists import user_metrics
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.measures import Measure
 from calibcore.metrics.names import FIRST_HIT
 from calibcore.ragged import Array
+from calibcore.storage import queries
+
+_MOST_ROWS = 5_000_000  # of `user_metrics`, at a time
 
 
 class Values(NamedTuple):
@@ -91,10 +95,11 @@ def measure_users(
         raise InputError(f"The lists of {results.name} have {size} items, so there is no {too_long[0]}.")
     columns = {measure: column for measure in measures if (column := _stored_column(results, measure))}
     measured = {one: Measured() for one in configurations}
-    keys = {one: key for one in measured if (key := results.key(one)) is not None}
-    with results.store.held_open():
-        for configuration, key in keys.items() if columns else ():
-            measured[configuration].by_split.update(_read(results, configuration, key, columns, users))
+    for configuration, rows in (
+        _rows(results, list(measured), set(columns.values()), users) if columns else ()
+    ):
+        splits = results.splits_of(configuration.recommender)
+        measured[configuration].by_split.update(_by_split(rows, splits, columns))
     lacking = defaultdict(list)
     for configuration, its_own in measured.items():
         lacking[tuple(one for one in dict.fromkeys(measures) if one not in its_own.by_split)].append(
@@ -138,17 +143,40 @@ def _stored_column(results: Results, measure: Measure) -> str | None:
     return column if column in results.user_metrics else None
 
 
-def _read(
-    results: Results, configuration: Configuration, key: int, columns: dict[Measure, str], users: Array | None
+def _rows(
+    results: Results, configurations: Sequence[Configuration], columns: set[str], users: Array | None
+) -> Iterator[tuple[Configuration, dict[str, Array]]]:
+    """The columns of `user_metrics` for those configurations that need no re-ranking of their own."""
+    by_key = {key: one for one in configurations if (key := results.key(one)) is not None}
+    keys = list(by_key)
+    step = max(1, _MOST_ROWS // len(results.measured))
+    for first in range(0, len(keys), step):
+        table = queries.metrics_of_configurations(results.store, sorted(columns), keys[first : first + step])
+        rows = _of_users({name: table[name].to_numpy() for name in table.column_names}, users)
+        for key, at in (
+            pd.Series(rows["configuration_key"]).groupby(rows["configuration_key"]).indices.items()
+        ):
+            yield by_key[key], {name: column[at] for name, column in rows.items()}
+    # The verdict and every page ask for this one, so they share it.
+    deployed = results.deployed
+    if deployed and deployed in configurations and results.key(deployed) is None:
+        frame = user_metrics(results, deployed)
+        yield deployed, _of_users({name: frame[name].to_numpy() for name in frame}, users)
+
+
+def _of_users(rows: dict[str, Array], users: Array | None) -> dict[str, Array]:
+    if users is None:
+        return rows
+    is_wanted = np.isin(rows["user_key"], users)
+    return {name: column[is_wanted] for name, column in rows.items()}
+
+
+def _by_split(
+    rows: dict[str, Array], splits: list[int], columns: dict[Measure, str]
 ) -> dict[Measure, dict[int, Values]]:
-    table = results.store.rows(
-        "user_metrics", "split", "user_key", *set(columns.values()), configuration_key=key
-    )
-    rows = {name: table[name].to_numpy() for name in table.column_names}
-    is_wanted = True if users is None else np.isin(rows["user_key"], users)
     read: dict[Measure, dict[int, Values]] = {measure: {} for measure in columns}
-    for split in results.splits_of(configuration.recommender):
-        at = np.flatnonzero((rows["split"] == split) & is_wanted)
+    for split in splits:
+        at = np.flatnonzero(rows["split"] == split)
         for measure, column in columns.items():
             values = rows[column][at] > 0 if measure.name == "hit_rate" else rows[column][at]
             read[measure][split] = Values(rows["user_key"][at], values.astype(float), np.ones(len(at)))

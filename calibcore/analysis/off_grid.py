@@ -56,6 +56,10 @@ class Widened(Results):
             pd.Index(self._first_key + np.arange(len(added)), name="configuration_key")
         )
 
+    @property
+    def stored(self) -> Results:
+        return self._stored.stored
+
     @cached_property
     def _tables(self) -> dict[str, pd.DataFrame]:
         parts: dict[str, list[pd.DataFrame]] = defaultdict(list)

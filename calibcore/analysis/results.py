@@ -79,9 +79,20 @@ class Results:
     def name(self) -> str:
         return self.folder.name
 
+    @property
+    def stored(self) -> "Results":
+        """These results without any configuration that was added since the run."""
+        return self
+
     @cached_property
     def meta(self) -> dict[str, Any]:
         return self.store.meta()
+
+    @cached_property
+    def deployed(self) -> Configuration | None:
+        """The configuration that the run chose to deploy as it finished, under its own limit."""
+        stored = self.meta.get("deployment")
+        return Configuration.of(stored["configuration"], self.grid) if stored else None
 
     @cached_property
     def fits(self) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from calibcore.analysis.choice import Deployment
@@ -12,7 +13,8 @@ from calibcore.analysis.results import Results
 from calibcore.analysis.standing_out import Group, highest_group
 from calibcore.analysis.user import inspect_user
 from calibcore.calibration.lambdas import lambda_name
-from calibcore.metrics.names import LOST, USER_METRICS
+from calibcore.metrics.names import LOST
+from calibcore.ragged import Array
 from calibcore.stats.paired import UNCHANGED
 
 WORTHWHILE_GAIN = 0.1  # of the uncalibrated miscalibration
@@ -51,25 +53,19 @@ class Verdict:
 def verdict_of(results: Results, deployment: Deployment) -> Verdict:
     """The verdict on a run's configuration to deploy."""
     users = halves(results)[1] if deployment.n_checking else all_users(results)
-    before, after = (
-        rows[rows["user_key"].isin(users)].set_index(["split", "user_key"])[[*USER_METRICS, LOST]]
-        for rows in (
-            user_metrics(results, one, True) for one in (deployment.reference, deployment.configuration)
-        )
+    before, after = _paired(
+        *(user_metrics(results, one, True) for one in (deployment.reference, deployment.configuration)), users
     )
-    before, after = before.align(after, join="inner")
     metric = deployment.constraint.metric
-    fall = per_user((before - after).reset_index())[metric]
+    means_before, means_after = (per_user(rows, [metric, LOST]) for rows in (before, after))
+    fall = means_before[metric] - means_after[metric]
     split, key = _typical(before, after)
-    lost_before, lost_after = (
-        float(per_user(one.reset_index(), [LOST])[LOST].mean()) for one in (before, after)
-    )
     has_tried = any(weight != lambda_name(0) for weight in results.configurations()["weight"])
     return Verdict(
         _kind(deployment) if has_tried else "too little data",
         deployment,
-        lost_before,
-        lost_after,
+        float(means_before[LOST].mean()),
+        float(means_after[LOST].mean()),
         float((fall < -UNCHANGED).mean()),
         float((fall > UNCHANGED).mean()),
         highest_group(results, fall),
@@ -102,9 +98,23 @@ def _kind(deployment: Deployment) -> Kind:
     return "too little data" if deployment.unproven_gain else "not worth it"
 
 
+def _paired(before: pd.DataFrame, after: pd.DataFrame, users: Array) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The rows of `users` that both tables have, by split and then by user."""
+    first, second = (
+        rows["split"].to_numpy(np.int64) << 32 | rows["user_key"].to_numpy() for rows in (before, after)
+    )
+    _, in_before, in_after = np.intersect1d(first, second, assume_unique=True, return_indices=True)
+    is_wanted = np.isin(before["user_key"].to_numpy()[in_before], users)
+    return before.iloc[in_before[is_wanted]], after.iloc[in_after[is_wanted]]
+
+
 def _typical(before: pd.DataFrame, after: pd.DataFrame) -> tuple[int, int]:
-    gain = before["miscalibration"] - after["miscalibration"]
-    changed = gain[gain.abs() > UNCHANGED]
-    in_order = (changed if len(changed) else before["miscalibration"]).sort_index().sort_values(kind="stable")
-    split, key = in_order.index[len(in_order) // 2]
-    return int(split), int(key)
+    """The split and the user of the median row of those that `_paired` gave."""
+    values = before["miscalibration"].to_numpy()
+    gains = values - after["miscalibration"].to_numpy()
+    rows = np.arange(len(gains))
+    if len(changed := np.flatnonzero(np.abs(gains) > UNCHANGED)):
+        rows = changed
+        values = gains[changed]
+    median = rows[np.argsort(values, kind="stable")[len(rows) // 2]]
+    return int(before["split"].iloc[median]), int(before["user_key"].iloc[median])

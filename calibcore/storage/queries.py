@@ -46,6 +46,15 @@ def metrics_of_users(store: Store, metrics: Sequence[str], first: int, last: int
     ).to_pandas()
 
 
+def metrics_of_configurations(store: Store, metrics: Sequence[str], keys: Collection[int]) -> pa.Table:
+    """The rows of every split and user, for the configurations in `keys`. One scan serves them all."""
+    listed = ", ".join(str(int(key)) for key in keys)
+    return store.query(
+        f"SELECT split, user_key, configuration_key, {', '.join(metrics)} FROM user_metrics "
+        f"WHERE configuration_key IN ({listed})"
+    )
+
+
 def training_items(store: Store, split: int) -> Array:
     """The keys of the items that have a training row on the split, ascending."""
     rows = store.query(

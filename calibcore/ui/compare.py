@@ -22,6 +22,7 @@ from calibcore.ui.user.link import open_user
 from calibcore.ui.widgets.showing import number, pick_row, show_chart, show_table, table_downloads
 from calibcore.ui.widgets.text import plain
 
+_OVERLAP_AT_ONCE = 20_000  # users
 _remembered = st.cache_resource(max_entries=8, hash_funcs=BY_RESULTS, show_spinner="Comparing all users")
 _compare = _remembered(compare)
 _overlaps = _remembered(overlaps)
@@ -128,21 +129,28 @@ def show_users(
     """Draw how single users fare under one contender against the first."""
     labels = list(contenders)
     metrics = comparison.per_user[0].columns.tolist()
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="bottom"):
         at = labels.index(url.choice("Configuration", labels[1:], "second")) if len(labels) > 2 else 1
         metric = url.choice("Metric", metrics, "on", "miscalibration", METRIC_LABELS.__getitem__, width=200)
-    before = comparison.per_user[0][metric]
-    after = comparison.per_user[at][metric]
-    change = after - before
-    overlap = _overlaps(tuple(contenders.values()), cutoff=comparison.cutoff)[at - 1]
+        tip = "This re-ranks every user, which takes a few seconds."
+        has_overlap = len(comparison.per_user[0]) <= _OVERLAP_AT_ONCE or url.toggle(
+            "Measure how far the lists overlap", "overlap", help=tip
+        )
+    pair = contenders[labels[at]], contenders[labels[0]]
+    table = pd.DataFrame(
+        {"first": comparison.per_user[0][metric], "this_one": comparison.per_user[at][metric]}
+    )
+    table["change"] = change = table["this_one"] - table["first"]
+    changed = change[change.abs() > UNCHANGED]
+    caption = f"It changes for {len(changed) / len(change):.0%} of users."
+    if has_overlap:
+        (overlap,) = _overlaps(pair[::-1], cutoff=comparison.cutoff)
+        table["overlap"] = overlap.reindex(change.index)
+        caption += f" The two lists share {overlap.mean():.0%} of their items, on average over split 1."
     left, right = st.columns(2, gap="medium")
     with left:
         st.subheader("The change for each user", anchor=False)
-        changed = change[change.abs() > UNCHANGED]
-        st.caption(
-            f"It changes for {len(changed) / len(change):.0%} of users. The two lists share "
-            f"{overlap.mean():.0%} of their items, on average over split 1."
-        )
+        st.caption(caption)
         if len(changed):
             show_chart(
                 histogram(changed.to_numpy(), f"Change in {metric_in_prose(metric)}", "Users"),
@@ -152,14 +160,10 @@ def show_users(
     with right:
         st.subheader("Users who differ most", anchor=False)
         st.caption(f"{run.over_splits}Click one to see their two lists.")
-        table = pd.DataFrame(
-            {"first": before, "this_one": after, "change": change, "overlap": overlap.reindex(change.index)}
-        )
         table = table.iloc[np.argsort(-change.abs().to_numpy(), kind="stable")].reset_index()
         row = pick_row(table, "different", {"overlap": number("Overlap on split 1", "percent")})
         table_downloads(table, "changes-by-user")
     if row is not None:
-        pair = contenders[labels[at]], contenders[labels[0]]
         splits = [set(splits_measured(results, row["user"])) for results, _ in pair]
         # The User page sets two lists side by side only if all of their figures compare.
         against = None if differing_settings([results for results, _ in pair]) else pair[1]

@@ -22,9 +22,7 @@ from calibcore.ui.widgets.terms import TERMS
 from calibcore.ui.widgets.text import showing_mistakes
 
 remembered = st.cache_resource(max_entries=16, hash_funcs=BY_RESULTS, show_spinner="Reading all users")
-traits_of = remembered(fairness.user_traits)
 values_of = remembered(fairness.weighted_values)
-_attributes = remembered(fairness.user_attributes)
 
 
 @dataclass(frozen=True)
@@ -76,8 +74,8 @@ def pick_groups(results: Results) -> Groups:
                 "Users' attributes", "user-file", "A user id, and a column for each attribute."
             ):
                 more = fairness.user_attributes(results, read_user_attributes(path))
-    traits = traits_of(results).rename(columns=fairness.TRAITS)
-    table = fairness.side_by_side(traits, _attributes(results) if more is None else more)
+    traits = fairness.user_traits(results).rename(columns=fairness.TRAITS)
+    table = fairness.side_by_side(traits, fairness.user_attributes(results) if more is None else more)
     with chooser:
         usual = fairness.TRAITS[fairness.telling_trait(results)]
         tip = "A trait of the profile, or an attribute in the data."

@@ -10,7 +10,7 @@ from calibcore.charts.groups import before_and_after, group_curves
 from calibcore.experiment.configuration import Configuration
 from calibcore.reports.groups import popularity_bias
 from calibcore.stats.groups import MOST_BINS, group_means, group_users
-from calibcore.ui.fairness.choices import each_recommender, traits_of, values_of
+from calibcore.ui.fairness.choices import each_recommender, values_of
 from calibcore.ui.state import url
 from calibcore.ui.state.current import CurrentRun
 from calibcore.ui.widgets.showing import show_chart, table_downloads
@@ -25,7 +25,7 @@ _LINES = ("Before and after", "Each recommender")
 def show_popularity(run: CurrentRun, configuration: Configuration) -> None:
     """Draw both metrics over the same groups, from the most niche users to the most mainstream."""
     results = run.results
-    taste = traits_of(results)["popularity"]
+    taste = fairness.user_traits(results)["popularity"]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         lines = url.segments("Lines", _LINES, "lines") if len(results.recommenders) > 1 else _LINES[0]
         bins = url.number("Groups", "bins", fairness.usual_bins(len(taste)), 2, MOST_BINS, width=120)
