@@ -67,7 +67,8 @@ def with_baseline(
 
 def side_by_side(traits: pd.DataFrame, attributes: pd.DataFrame) -> pd.DataFrame:
     """All that the users in `traits` can be grouped by."""
-    return traits.join(attributes.reindex(traits.index).dropna(axis=1, how="all"), rsuffix=" (attribute)")
+    known = attributes.reindex(traits.index).dropna(axis=1, how="all")
+    return traits.join(known.rename(columns={name: f"{name} (attribute)" for name in traits}))
 
 
 class UserValues(NamedTuple):

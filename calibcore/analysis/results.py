@@ -348,7 +348,7 @@ class Results:
         folds = self.store.frame("trials").groupby(
             ["split", "recommender", "parameters", "metric"], sort=False
         )
-        trials = folds["value"].mean(skipna=False).reset_index()
+        trials = folds["value"].agg(lambda values: values.mean(skipna=False)).reset_index()
         used = {
             (fit.split, fit.recommender): json.loads(fit.parameters).items() for fit in self.fits.itertuples()
         }

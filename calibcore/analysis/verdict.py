@@ -54,7 +54,9 @@ def verdict_of(results: Results, deployment: Deployment) -> Verdict:
     """The verdict on a run's configuration to deploy."""
     users = halves(results)[1] if deployment.n_checking else all_users(results)
     before, after = _paired(
-        *(user_metrics(results, one, True) for one in (deployment.reference, deployment.configuration)), users
+        user_metrics(results, deployment.reference, True),
+        user_metrics(results, deployment.configuration, True),
+        users,
     )
     metric = deployment.constraint.metric
     means_before, means_after = (per_user(rows, [metric, LOST]) for rows in (before, after))

@@ -46,7 +46,7 @@ AVERAGE_POPULARITY = Metric(
     label="Average popularity",
     help="The mean number of training users that a listed item has.",
     lower_is_better=True,
-    of_users=lambda lists, catalogue: lists.means_of(catalogue.counts),
+    of_users=lambda lists, catalogue: lists.means_of(np.maximum(catalogue.counts, 1)),
 )
 LONG_TAIL = Metric(
     label="Long-tail share",

@@ -44,7 +44,7 @@ def test_by_hand_with_a_short_list_and_an_item_that_nobody_has():
         "novelty": [1 / 3, (1 + 1.5 + 1) / 3],  # the items hold 0, 1, 2 and 3 bits
         "gini": [4 / 9, 2 / 12],  # the three training items are listed 2, 1, 0 and then 2, 1, 1 times
         "hit_rate": [0, 1 / 3],
-        "average_popularity": [20 / 3, (5 + 4 + 4) / 3],
+        "average_popularity": [20 / 3, (5 + 4.5 + 4) / 3],
         "long_tail": [0, (0.5 + 0.5 + 0) / 3],  # item 0 is the head, and item 1 the middle
         "popularity_lift": [20 / (14 / 3 + 6 + 8) - 1, 13 / (14 / 3 + 6 + 8) - 1],
         "diversity": [0, (1 - 0.5**0.5 + 1 + 0) / 3],

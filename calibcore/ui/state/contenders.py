@@ -24,13 +24,6 @@ def spelled(results: Results, contender: Contender) -> str:
     return "/".join(quote(part, safe=" ") for part in parts)
 
 
-def label_of(results: Results, contender: Contender) -> str:
-    """Its name for readers, after the name of its run if that is not the run of `results`."""
-    its_results, configuration = contender
-    label = sentences.names_of(its_results).configuration(*configuration)
-    return label if its_results.name == results.name else f"{its_results.name}: {label}"
-
-
 def other_runs(results: Results) -> dict[str, RunFolder]:
     """The workspace's other finished runs, by name. An audit has no accuracy to compare."""
     finished = (one for one in all_folders() if one.file.exists() and not one.grid.is_audit)
@@ -87,7 +80,7 @@ def on_offer(
 ) -> dict[str, str]:
     """Labels by spelling: those of `first` that can be shown, then all that this run and `others` hold."""
     found = {text: contender for text in first if (contender := read(results, text, in_part))}
-    labels = {text: label_of(results, contender) for text, contender in found.items()}
+    labels = {text: sentences.contender_name(results, contender) for text, contender in found.items()}
     # An uncalibrated list is measured under each divergence, and a widget tells its options by their labels.
     taken = set(labels.values())
     for its_results in (results, *others):

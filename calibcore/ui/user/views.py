@@ -14,8 +14,8 @@ from calibcore.charts.distributions import genre_bars
 from calibcore.charts.labels import METRIC_LABELS, heading
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.registry import LOWER_IS_BETTER
+from calibcore.reports.sentences import contender_name
 from calibcore.ui.state import url
-from calibcore.ui.state.contenders import label_of
 from calibcore.ui.state.current import CurrentRun
 from calibcore.ui.user.choices import worst_first
 from calibcore.ui.widgets.showing import number, pick_row, show_chart, show_table, table_downloads
@@ -29,7 +29,7 @@ def titles_of(
     run: CurrentRun, view: UserView, configuration: Configuration, against: Contender
 ) -> tuple[str, str]:
     """The two lists' names."""
-    before = label_of(run.results, against)
+    before = contender_name(run.results, against)
     after = run.names.configuration(*configuration)
     if configuration.weight in PERSONAL_LAMBDAS:
         after += f" ({view.weight:.3g})"
