@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import auditing, importing, kernels, pages, rerankers, runs, serving
+from benchmarks import auditing, importing, kernels, pages, paper, rerankers, runs, serving
 
 
 def main() -> None:
@@ -16,6 +16,7 @@ def main() -> None:
         runs.runs,
         runs.unusual,
         runs.study,
+        paper.paper,
         serving.serving,
         auditing.auditing,
         importing.importing,

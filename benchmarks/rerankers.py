@@ -83,7 +83,7 @@ def rerankers() -> Iterator[Row]:
         yield f"A sample under TV: {column} {each}", _figures(exact[column]), ""
 
 
-def _dataset(key: str) -> str:
+def public_dataset(key: str) -> str:
     """Its name, once it is in the workspace: from `$CALIBCORE_ARCHIVES`, else by download."""
     if (archive := DATASETS[key]) is None:
         return key
@@ -94,7 +94,7 @@ def _dataset(key: str) -> str:
 
 def _run(key: str, seed: int, number: int) -> calibcore.Run:
     settings = {
-        "dataset": _dataset(key),
+        "dataset": public_dataset(key),
         "recommenders": "als",
         "splits": 1,
         "seed": seed,

@@ -117,7 +117,7 @@ def _from_python() -> Iterator[Row]:
 
 def study() -> Iterator[Row]:
     ml_1m()
-    yield _row("The consistency study", run("consistency", "consistency"), "60 s")
+    yield _row("The consistency study", run("consistency", "consistency", "--tuning", "none"), "60 s")
     yield _row(
         "The same, tuned by precision",
         run("consistency tuned", "consistency", "--tuning", "precision"),

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from calibcore.api.data import add_dataset, split
     from calibcore.api.results import Run, compare, open_run, rank
     from calibcore.api.running import audit, run
+    from calibcore.api.studies import Study, open_study, study
     from calibcore.calibration.divergences import add_divergence
     from calibcore.calibrator.calibrator import Calibrator
     from calibcore.errors import InputError, RunError
@@ -26,15 +27,18 @@ __all__ = [
     "InputError",
     "Run",
     "RunError",
+    "Study",
     "add_dataset",
     "add_divergence",
     "add_metric",
     "audit",
     "compare",
     "open_run",
+    "open_study",
     "rank",
     "run",
     "split",
+    "study",
 ]
 _HOMES = {
     "Calibrator": "calibrator.calibrator",
@@ -42,15 +46,18 @@ _HOMES = {
     "InputError": "errors",
     "Run": "api.results",
     "RunError": "errors",
+    "Study": "api.studies",
     "add_dataset": "api.data",
     "add_divergence": "calibration.divergences",
     "add_metric": "metrics.own",
     "audit": "api.running",
     "compare": "api.results",
     "open_run": "api.results",
+    "open_study": "api.studies",
     "rank": "api.results",
     "run": "api.running",
     "split": "api.data",
+    "study": "api.studies",
 }
 
 

@@ -6,9 +6,8 @@ import streamlit as st
 from calibcore.charts.distributions import stacked_shares
 from calibcore.charts.images import specification
 from calibcore.experiment.studies import EXAMPLE
-from calibcore.storage.folder import all_folders
 from calibcore.ui.access import is_read_only
-from calibcore.ui.runs.run_list import show_runs
+from calibcore.ui.runs.run_list import runs_and_studies, show_runs
 from calibcore.ui.state import url
 from calibcore.ui.widgets.launching import example_audit_button, example_button
 
@@ -61,8 +60,8 @@ else:
             )
 
 st.header("Recent runs", anchor=False)
-if all_folders():
-    show_runs(most=4, with_actions=False)
+if recent := runs_and_studies()[:4]:
+    show_runs(recent, with_actions=False)
 elif is_read_only():
     st.caption("None yet.")
 else:

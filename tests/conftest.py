@@ -82,6 +82,28 @@ def base(prepared_home, home):
 
 
 @pytest.fixture(scope="session")
+def home_with_study(tmp_path_factory):
+    import calibcore
+
+    path = tmp_path_factory.mktemp("study")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CALIBCORE_HOME", str(path))
+        for seed, name in enumerate(made_up.STUDY["dataset"]):
+            calibcore.add_dataset(name, *made_up.films(seed=seed))
+        calibcore.study("paper", **made_up.STUDY)
+    return path
+
+
+@pytest.fixture
+def study(home_with_study, home):
+    """A finished study of `made_up.STUDY`, in a workspace that the test may change."""
+    import calibcore
+
+    shutil.copytree(home_with_study, home, dirs_exist_ok=True)
+    return calibcore.open_study("paper")
+
+
+@pytest.fixture(scope="session")
 def needs_chromium():
     if not chromium_path():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(

@@ -15,6 +15,14 @@ GRID = {
     "splits": 2,
     "depth": 40,
 }
+STUDY = GRID | {
+    "dataset": ["films", "α & <b>50%"],
+    "recommenders": ["popularity", "ease"],
+    "divergences": ["KL"],
+    "weights": [0, 0.1, 0.3, 0.9],
+    "list_size": [3, 5],
+    "splits": 1,
+}
 
 
 def films(n_users=160, n_items=140, seed=0, sizes=(18, 45)):

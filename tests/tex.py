@@ -30,6 +30,11 @@ def overfull_boxes(path, passes=1):
     return re.findall(r"Overfull \\[hv]box.*|Float too large.*|Missing character.*", log)
 
 
+def bibtex(path):
+    """Make the bibliography of a document that has been compiled once."""
+    assert "Warning" not in _output("bibtex", path.stem, folder=path.parent)
+
+
 def article(body, folder, options="", preamble=PREAMBLE):
     """Write a plain article around `body`, and return its path."""
     path = folder / "paper.tex"

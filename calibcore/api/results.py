@@ -12,7 +12,6 @@ from calibcore.analysis import comparison
 from calibcore.analysis.calibrators import calibrator_of
 from calibcore.analysis.choice import deploy
 from calibcore.analysis.results import Results
-from calibcore.analysis.tables import TableFilter, batches
 from calibcore.analysis.user import inspect_user
 from calibcore.api.answers import NOTEBOOK_WIDTH, Deployment, Differences, UserView
 from calibcore.calibrator.calibrator import Calibrator
@@ -23,7 +22,7 @@ from calibcore.io.opening import Given
 from calibcore.reports import caveats, glances, sentences
 from calibcore.reports.answers import as_values
 from calibcore.reports.display import Display, Displayed
-from calibcore.reports.exports import export
+from calibcore.reports.table_sources import RunTables
 from calibcore.stats.constraint import Constraint
 from calibcore.stats.protocol import rank_systems
 from calibcore.storage.finding import find_folder
@@ -71,10 +70,10 @@ class Run(Displayed):
             user: Keep only this user, in a table that has users.
             **narrow: Keep only these configurations. `metrics` adds extra metrics to a table of means, or
                 names those of "groups" and "gaps", whose users are grouped with `by`, `bins` and `binning`.
+                The table "results" takes what it does in a `Study`.
         """
-        return pa.concat_tables(
-            batches(self._results, table, TableFilter.of(split, user, **narrow))
-        ).to_pandas()
+        batches = RunTables(self._results).batches(table, split=split, user=user, **narrow)
+        return pa.concat_tables(batches).to_pandas()
 
     def ranking(self, **narrow: Any) -> pd.DataFrame:
         """The decision protocol: a row per system, best first."""
@@ -94,7 +93,7 @@ class Run(Displayed):
         **narrow: Any,
     ) -> None:
         """Stream a table to `path`, which ends in .csv, .parquet or .tex. The rest is as for `table`."""
-        export(self._results, table, TableFilter.of(split, user, **narrow), Path(path))
+        RunTables(self._results).export(table, Path(path), split=split, user=user, **narrow)
 
     def plot(self, figure: str = "tradeoff", **options: Any) -> "alt.TopLevelMixin":
         """Make one of the dashboard's charts, with its tooltips and its zoom.

@@ -1,7 +1,8 @@
 """Running a grid or an audit from Python."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -64,10 +65,14 @@ def run(
     settings["hand_out"] = hand_out and hand_out_name(hand_out)
     grid = grid_of(grid, settings, functions=list(rerankers or {}))
     check_functions(grid, rerankers or {})
-    named = {one.get("name") for one in own}
-    grid = grid.changed(recommenders=[*(one for one in grid.entries if one.name not in named), *own] or None)
-    plan = partial(make_plan, grid, models)
+    plan = partial(make_plan, with_own_entries(grid, own), models)
     return Run(_carry_out(checked_name(name), plan, workers, scheduler, models=models, rerankers=rerankers))
+
+
+def with_own_entries(grid: Grid, own: Sequence[Mapping[str, Any]]) -> Grid:
+    """The grid with these recommenders of the user's, in place of any that have their names."""
+    named = {one.get("name") for one in own}
+    return grid.changed(recommenders=[*(one for one in grid.entries if one.name not in named), *own] or None)
 
 
 def audit(
@@ -121,6 +126,14 @@ def _carry_out(
 
 def resume(folder: RunFolder, **options: Any) -> RunFolder:
     """Carry a run to its end in this process, with a progress bar. Returns it under its name by then."""
+    with progress_bar() as show:
+        execute(folder, on_progress=show, **options)
+    return RunFolder.at(folder.path)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[Progress], None]]:
+    """Yield the function that moves it."""
     with tqdm(
         total=1.0,
         bar_format="{desc:<26}{percentage:3.0f}%|{bar}| {elapsed}{postfix}",
@@ -133,5 +146,4 @@ def resume(folder: RunFolder, **options: Any) -> RunFolder:
             bar.desc = progress.stage
             bar.set_postfix_str(f"{duration(progress.seconds_left)} left" if progress.seconds_left else "")
 
-        execute(folder, on_progress=show, **options)
-    return RunFolder.at(folder.path)
+        yield show

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from calibcore.experiment.configuration import Subset
 
+_OF_THE_TABLE = ("baseline", "test", "max_loss")
+
 
 def add_narrowing(parser: argparse.ArgumentParser) -> None:
     """Add an option for each field of a configuration."""
@@ -37,16 +39,36 @@ def subset_from(args: argparse.Namespace) -> "Subset":
     return Subset.of(**{name: getattr(args, name) for name in CONFIGURATION})
 
 
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of the main table. They override a study's `[table]`."""
+    group = parser.add_argument_group("the main table, results")
+    group.add_argument(
+        "--baseline",
+        metavar="A,B",
+        help="a re-ranker, a recommender or both, perhaps with a divergence; default: the uncalibrated list",
+    )
+    group.add_argument("--test", metavar="{t,wilcoxon}", help="the paired test; default: t")
+    group.add_argument(
+        "--max-loss", metavar="X", help="the share of MAP that λ may lose; default: the grid's"
+    )
+
+
+def table_choice_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The options that shape the main table, as Python's keywords."""
+    return {name: getattr(args, name) for name in ("metrics", *_OF_THE_TABLE, *CONFIGURATION)}
+
+
 def register(commands: Any) -> None:
     """Add `export`, `rank` and `report` to the commands."""
-    export = commands.add_parser("export", help="print a table of a run as CSV, or write it to a file")
+    export = commands.add_parser(
+        "export", help="print a table of a run or a study as CSV, or write it to a file"
+    )
     export.add_argument("name", metavar="NAME")
     export.add_argument(
         "--table",
-        default="ranking",
         help=(
-            "ranking (default), frontier, curves, baselines, positions, genres, attributes, classes, fits, "
-            "trials, groups, gaps, users, lists, profiles, candidates or targets"
+            "ranking (a run's default), results (a study's), frontier, curves, baselines, positions, genres, "
+            "attributes, classes, fits, trials, groups, gaps, users, lists, profiles, candidates or targets"
         ),
     )
     export.add_argument("--output", type=Path, metavar="FILE", help="ending in .csv, .parquet or .tex")
@@ -57,9 +79,11 @@ def register(commands: Any) -> None:
         "--metrics",
         default="",
         metavar="A,B",
-        help="more metrics for curves, baselines or positions, such as novelty,gini",
+        help="more metrics for curves, baselines or positions, such as novelty,gini; "
+        "for results, all of them, such as ndcg@5,miscalibration",
     )
     add_grouping(export)
+    add_table_options(export)
     export.set_defaults(handler=_export)
 
     rank = commands.add_parser(
@@ -91,21 +115,36 @@ def put_out(table: "pd.DataFrame", output: Path | None = None) -> None:
 
 def _export(args: argparse.Namespace) -> None:
     from calibcore.analysis.results import Results
-    from calibcore.analysis.tables import TableFilter, batches
+    from calibcore.analysis.study_runs import reported_runs
+    from calibcore.errors import InputError
     from calibcore.io.writing import write_csv
     from calibcore.reports import caveats
-    from calibcore.reports.exports import export
+    from calibcore.reports.table_sources import RESULTS, RunTables, StudyTables
     from calibcore.storage.finding import find_folder
+    from calibcore.storage.studies import study_named
 
-    results = Results(find_folder(args.name))
-    grouping = {"by": args.by, "bins": args.bins, "binning": args.binning}
-    table_filter = TableFilter.of(args.split, args.user, args.metrics, **grouping, **vars(subset_from(args)))
-    for caveat in caveats.opening(results) if len(results.means) else ():
-        print(f"calibcore: {caveat}", file=sys.stderr)
-    if args.output:
-        export(results, args.table, table_filter, args.output)
+    tables: RunTables | StudyTables
+    if study := study_named(args.name):
+        tables = StudyTables(reported_runs(study), study.design.table)
+        notes = [
+            f"On {run.levels['dataset']}: {note}"
+            for run in tables.runs
+            for note in caveats.opening(run.results)
+        ]
     else:
-        write_csv(batches(results, args.table, table_filter), sys.stdout.buffer)
+        tables = RunTables(Results(find_folder(args.name)))
+        notes = caveats.opening(tables.results) if len(tables.results.means) else []
+    table = args.table or (RESULTS if study else "ranking")
+    if table != RESULTS and (given := [name for name in _OF_THE_TABLE if getattr(args, name)]):
+        raise InputError(f"--{given[0].replace('_', '-')} is for --table {RESULTS}.")
+    for note in dict.fromkeys(notes):
+        print(f"calibcore: {note}", file=sys.stderr)
+    choice = {name: getattr(args, name) for name in ("split", "user", "by", "bins", "binning")}
+    choice |= {name: value for name, value in table_choice_from(args).items() if value is not None}
+    if args.output:
+        tables.export(table, args.output, **choice)
+    else:
+        write_csv(tables.batches(table, **choice), sys.stdout.buffer)
 
 
 def _rank(args: argparse.Namespace) -> None:

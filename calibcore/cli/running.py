@@ -4,12 +4,16 @@ import argparse
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from calibcore.cli.grid_options import add_grid_options, grid_from
 from calibcore.cli.source_options import add_order_option
-from calibcore.cli.summaries import add_json_option, summarise
+from calibcore.cli.studies import summarise_study
+from calibcore.cli.summaries import add_execution_options, summarise
 from calibcore.errors import InputError
+
+if TYPE_CHECKING:
+    from calibcore.storage.studies import StudyFolder
 
 
 def register(commands: Any) -> None:
@@ -40,7 +44,7 @@ def register(commands: Any) -> None:
         metavar="NAME",
         help="the name, folder or zip of the splits that your model was trained on; it sets the run's splits",
     )
-    _add_execution_options(run)
+    add_execution_options(run)
     run.set_defaults(handler=_run)
 
     split = commands.add_parser(
@@ -54,27 +58,25 @@ def register(commands: Any) -> None:
     split.add_argument("--name", help="of this hand-out (default: after the dataset and the seed)")
     split.set_defaults(handler=_split)
 
-    actions = commands.add_parser("runs", help="list, resume, cancel, rename, recover, remove or add runs")
+    actions = commands.add_parser(
+        "runs", help="list, resume, cancel, rename, recover, remove or add runs and studies"
+    )
     actions = actions.add_subparsers(dest="action", required=True)
     actions.add_parser("list", help="every run, its state and its file").set_defaults(handler=_list)
     for action in ("resume", "cancel", "rename", "recover", "remove"):
-        parser = actions.add_parser(action, help=f"{action} a run")
+        parser = actions.add_parser(
+            action, help=f"{action} a run{'' if action == 'recover' else ' or a study'}"
+        )
         parser.add_argument("name", metavar="NAME")
         parser.set_defaults(handler=_act)
         if action == "resume":
-            _add_execution_options(parser)
+            add_execution_options(parser)
         if action == "rename":
             parser.add_argument("new_name", metavar="NEW_NAME")
     add = actions.add_parser("add", help="copy someone's .duckdb file into the workspace")
     add.add_argument("file", type=Path, metavar="FILE")
     add.add_argument("--name")
     add.set_defaults(handler=_add)
-
-
-def _add_execution_options(parser: argparse.ArgumentParser) -> None:
-    add_json_option(parser)
-    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="send the work to a Dask scheduler")
 
 
 def _run(args: argparse.Namespace) -> None:
@@ -102,12 +104,16 @@ def _split(args: argparse.Namespace) -> None:
 
 def _list(_: argparse.Namespace) -> None:
     from calibcore.storage.finding import damaged_runs
-    from calibcore.storage.folder import all_folders
+    from calibcore.storage.folder import RunFolder, all_folders
+    from calibcore.storage.studies import StudyFolder, all_studies
 
     rows = []
-    for folder in all_folders():
+    folders: list[RunFolder | StudyFolder] = [*all_studies(), *all_folders()]
+    for folder in folders:
         status = folder.status()
-        detail = folder.file if status.state == "finished" else f"{status.progress.share:.0%} {status.error}"
+        detail = str(folder.file) if isinstance(folder, RunFolder) else f"a study of {folder.extent}"
+        if status.state != "finished":
+            detail = f"{status.progress.share:.0%} {status.error}"
         rows.append((folder.name, str(status.state), detail))
     for run in damaged_runs():
         remedy = "Recover or remove it." if run.is_recoverable else "Remove it."
@@ -123,8 +129,11 @@ def _act(args: argparse.Namespace) -> None:
     from calibcore.storage.finding import find_damaged, find_folder
     from calibcore.storage.folder import named
     from calibcore.storage.removing import remove_run
+    from calibcore.storage.studies import study_named
 
-    if args.action == "resume":
+    if study := study_named(args.name):
+        _act_on_study(study, args)
+    elif args.action == "resume":
         from calibcore.analysis.results import Results
         from calibcore.api import running
 
@@ -140,6 +149,23 @@ def _act(args: argparse.Namespace) -> None:
         print(f"Recovered {damaged.recover().name}.")
     else:
         raise InputError(f"The run {find_folder(args.name).name} is not damaged.")
+
+
+def _act_on_study(study: "StudyFolder", args: argparse.Namespace) -> None:
+    from calibcore.storage.removing import remove_study
+
+    if args.action == "resume":
+        from calibcore.api.studies import resume_study
+
+        summarise_study(resume_study(study, workers=args.workers, scheduler=args.scheduler), args.json)
+    elif args.action == "rename":
+        study.rename(args.new_name)
+    elif args.action == "cancel":
+        study.cancel()
+    elif args.action == "remove":
+        remove_study(study)
+    else:
+        raise InputError(f"{study.name} is a study. Recover its runs by their names.")
 
 
 def _add(args: argparse.Namespace) -> None:

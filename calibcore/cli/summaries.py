@@ -13,6 +13,13 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the answer as one JSON object")
 
 
+def add_execution_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options of a command that runs something."""
+    add_json_option(parser)
+    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="send the work to a Dask scheduler")
+
+
 def print_json(values: dict[str, Any]) -> None:
     """Print `values` as strict JSON, in which a figure that is not finite is null."""
     loose = json.dumps(values, default=lambda number: number.item())

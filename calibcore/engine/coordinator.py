@@ -13,8 +13,9 @@ from calibcore.engine.executors import open_executor, open_threads
 from calibcore.engine.launch import is_run_of
 from calibcore.engine.placing import suits_threads
 from calibcore.engine.scheduler import Unit, run_units
-from calibcore.engine.stages.fit import Fitting, count_trials
+from calibcore.engine.stages.fit import Fitting
 from calibcore.engine.stages.rerank import Measuring, changed_rerankers
+from calibcore.engine.stages.reusing import reuse_fit
 from calibcore.engine.stages.seal import finish, require_complete
 from calibcore.engine.stages.split import write_description, write_histories, write_split
 from calibcore.engine.stages.yardstick import yardstick_units
@@ -257,14 +258,11 @@ class _Coordinator:
                     work.reranking, self.tracker
                 )
 
-        keys = dict(enumerate(self.folder.manifest.candidates_keys, start=1)).get(number, {})
         longest_first = sorted(grid.entries, key=lambda one: -work.fits[one.name])  # which ends soonest
         for one in longest_first:
             name = one.name
             part = part_name(number, grid.names.index(one.name))
-            if store.has("fits", part) or self.earlier.copy_candidates(
-                keys.get(name), store, part, name, count_trials(grid, one)
-            ):
+            if store.has("fits", part) or reuse_fit(self.earlier, store, self.folder.manifest, number, one):
                 self.tracker.add(progress.FITTING, work.fits[name], skipped=True)
                 if work.trials[name]:
                     self.tracker.add(progress.TUNING, work.trials[name], skipped=True)

@@ -18,6 +18,7 @@ from calibcore.planning.estimates import Estimate, estimate
 from calibcore.planning.hand_outs import HandOut
 from calibcore.planning.own_candidates import check_offers
 from calibcore.planning.plan import Plan
+from calibcore.storage.activity import Activity
 from calibcore.storage.folder import MANIFEST, RunFolder, all_folders, named, new_folder, unused_name
 from calibcore.storage.store import Store, read_shared_file
 
@@ -85,10 +86,11 @@ def dataset_of_run(folder: RunFolder) -> str | None:
     return next((info.name for info in with_columns if its_splits.is_of(info)), None)
 
 
-def create_run(name: str, plan: Plan, expected: Estimate) -> RunFolder:
-    """Make the folder of a run that has yet to begin."""
+def create_run(name: str, plan: Plan, expected: Estimate, place: str | None = None) -> RunFolder:
+    """Make the folder of a run that has yet to begin. A study settles the folder's name, its `place`."""
     return new_folder(
         name,
+        place=place,
         grid=plan.grid,
         feedback=plan.dataset.info.feedback,
         work=expected.work,
@@ -104,8 +106,8 @@ def start_detached(name: str, plan: Plan) -> RunFolder:
     return folder
 
 
-def launch(folder: RunFolder) -> None:
-    """Start or resume in a detached process, unless the run is under way or finished."""
+def launch(folder: Activity) -> None:
+    """Start or resume a run or a study in a detached process, unless it is under way or finished."""
     if folder.status().state in ("running", "finished"):
         return
     folder.expect_start()
@@ -114,7 +116,7 @@ def launch(folder: RunFolder) -> None:
     else:
         detached = {"start_new_session": True}
     with (folder.path / "log.txt").open("ab") as log:
-        command = [sys.executable, "-m", "calibcore.engine.detached", str(folder.path)]
+        command = [sys.executable, "-m", "calibcore.engine.detached", folder.kind, str(folder.path)]
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **detached)  # type: ignore[call-overload]
     threading.Thread(target=process.wait, daemon=True).start()  # or it would linger as a zombie
 

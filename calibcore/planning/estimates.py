@@ -106,13 +106,7 @@ def estimate(plan: Plan, workers: int, earlier: EarlierRuns | None = None) -> Es
         reranking=reranking,
         finishing=finishing,
     )
-    earlier = earlier or EarlierRuns()
-    to_fit = [
-        one.name
-        for keys in plan.keys.candidates_keys
-        for one in grid.entries
-        if one.name not in keys or not earlier.has_candidates(keys[one.name])
-    ]
+    to_fit = (earlier or EarlierRuns()).lacking(plan.keys, grid)
     shared = sum(work.fits[name] + trials[name] for name in to_fit) + all_reranking
     longest = max((work.fits[name] for name in to_fit), default=0.0)
     seconds = STARTING_SECONDS + work.splitting * n_splits + max(shared / workers, longest) + work.finishing

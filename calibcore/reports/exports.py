@@ -1,6 +1,7 @@
 """A run's table as a file, in the format that the file's ending names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -27,15 +28,20 @@ def as_latex(results: Results, table: str, table_filter: TableFilter) -> str:
             f"LaTeX is for the tables {', '.join(LATEX_TABLES)}. Export {table} as .csv or .parquet."
         )
     rows = pa.concat_tables(batches(results, table, table_filter)).to_pandas()
-    write = LATEX_TABLES[table]
-    return write(rows, sentences.names_of(results), caveats.footnotes(results))
+    return LATEX_TABLES[table](rows, sentences.names_of(results), caveats.footnotes(results))
 
 
 def export(results: Results, table: str, table_filter: TableFilter, path: Path) -> None:
     """Write the narrowed `table` to `path`, in the format that its ending names."""
+    asked = results, table, table_filter
+    write(path, partial(batches, *asked), partial(as_latex, *asked))
+
+
+def write(path: Path, make_batches: Callable[[], Iterable[pa.Table]], make_latex: Callable[[], str]) -> None:
+    """Make only what the ending of `path` calls for."""
     if path.suffix.lower() == ".tex":
-        export_text(path, as_latex(results, table, table_filter))
+        export_text(path, make_latex())
     elif path.suffix.lower() in WRITERS:
-        write_table(batches(results, table, table_filter), path)
+        write_table(make_batches(), path)
     else:
         raise InputError(f"Cannot tell the format of {path.name}. End it in {', '.join(WRITERS)} or .tex.")

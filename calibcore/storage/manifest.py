@@ -2,8 +2,8 @@
 
 import json
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -61,14 +61,11 @@ class Manifest(Keys):
             return self.identity == keys.identity
         return format_1.has_identity(dict(self), grid, *content)
 
-    @classmethod
-    def read(cls, path: Path) -> Self:
+    @staticmethod
+    def read(path: Path) -> "Manifest":
         """Raises InputError, with what is wrong, if the file cannot be used."""
         try:
-            stored = json.loads(path.read_bytes())
-            if stored.get("format", 1) > FORMAT:
-                raise InputError("it is from a newer calibcore")
-            return cls.model_validate(format_1.upgraded_manifest(stored))
+            return _parsed(path.read_bytes())
         except FileNotFoundError:
             problem = "it is missing"
         except InputError as error:
@@ -80,3 +77,11 @@ class Manifest(Keys):
         except (OSError, ValueError, TypeError, KeyError, AttributeError):
             problem = "it is cut short or garbled"
         raise InputError(f"Its {path.name} cannot be used: {problem[0].lower()}{problem[1:]}.")
+
+
+@lru_cache(maxsize=4096)  # a page lists all runs several times, and checking a grid takes a millisecond
+def _parsed(content: bytes) -> Manifest:
+    stored = json.loads(content)
+    if stored.get("format", 1) > FORMAT:
+        raise InputError("it is from a newer calibcore")
+    return Manifest.model_validate(format_1.upgraded_manifest(stored))

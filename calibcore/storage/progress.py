@@ -61,13 +61,19 @@ class Tracker:
         self._reported = now
         total = sum(self._total.values())
         done = min(total, sum(self._done.values()) + under_way)
-        trust = _TRUST_IN_ESTIMATE * total
-        pace = (self.elapsed + trust / self._workers) / (max(0.0, done - self._skipped) + trust)
+        left = seconds_left(total, done, self._skipped, self.elapsed, self._workers)
         stages = {
             stage: min(1.0, round(self._done[stage] / seconds, 6)) for stage, seconds in self._total.items()
         }
         is_known = stages.get(COMPILING, 1) >= 1  # the first run on a machine compiles for a while
-        self._report(Progress(stages, done / total, (total - done) * pace if is_known else None))
+        self._report(Progress(stages, done / total, left if is_known else None))
+
+
+def seconds_left(total: float, done: float, skipped: float, elapsed: float, workers: int = 1) -> float:
+    """The estimated seconds that are not `done`, at the pace of those that were done and not `skipped`."""
+    trust = _TRUST_IN_ESTIMATE * total
+    pace = (elapsed + trust / workers) / (max(0.0, done - skipped) + trust)
+    return (total - done) * pace
 
 
 def duration(seconds: float) -> str:

@@ -7,8 +7,10 @@ from contextlib import suppress
 from calibcore import workspace
 from calibcore.datasets import library
 from calibcore.errors import InputError
+from calibcore.storage.activity import is_locked
 from calibcore.storage.finding import DamagedRun
-from calibcore.storage.folder import RunFolder, all_folders, is_locked
+from calibcore.storage.folder import RunFolder, all_folders
+from calibcore.storage.studies import StudyFolder, all_studies
 from calibcore.storage.uploads import remove_uploads
 
 _REMOVED = ".removed"
@@ -25,9 +27,20 @@ def remove_run(run: RunFolder | DamagedRun) -> None:
     remove_uploads()
 
 
-def unfinished_runs_on(dataset: str) -> list[RunFolder]:
-    """The runs that need this dataset to go on, or to be resumed."""
-    return [run for run in all_folders() if run.grid.dataset == dataset and not run.file.exists()]
+def remove_study(study: StudyFolder) -> None:
+    """Delete a study that is not under way, with its runs."""
+    if study.status().state == "running":
+        raise InputError(f"The study {study.name} is under way. Cancel it first.")
+    for run in filter(None, study.runs()):
+        remove_run(run)
+    shutil.rmtree(study.path)
+
+
+def unfinished_runs_on(dataset: str) -> list[RunFolder | StudyFolder]:
+    """The runs and studies that need this dataset to go on, or to be resumed."""
+    needing: list[RunFolder | StudyFolder] = [run for run in all_folders() if run.grid.dataset == dataset]
+    needing += [study for study in all_studies() if dataset in study.design.datasets]
+    return [one for one in needing if not one.is_finished]
 
 
 def remove_dataset(name: str) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from calibcore import workspace
 from calibcore.storage.folder import all_folders
+from calibcore.storage.study_manifest import study_manifests
 
 KEPT_SECONDS = 7 * 86_400
 
@@ -29,11 +30,12 @@ def save_upload(name: str, content: bytes) -> Path:
 
 
 def remove_uploads(older_than: float = 0.0) -> None:
-    """All but the files that a run names, which it needs to be resumed or duplicated.
+    """All but the files that a run or a study names, which it needs to be resumed or duplicated.
 
     A draft that holds one saves its upload again.
     """
     grids = [run.grid for run in all_folders()]
+    grids += [grid for study in study_manifests().values() for grid in study.design.grids]
     files = [*(one.file for grid in grids for one in grid.entries), *(grid.targets for grid in grids)]
     needed = {Path(file).parent for file in files if file}
     for folder in set(workspace.folder("uploads").iterdir()) - needed:

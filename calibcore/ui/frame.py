@@ -19,6 +19,14 @@ table.typical { width: 100%; table-layout: fixed; border-spacing: 4px 1px; borde
 table.typical :is(th, td) { padding: 0 0.3rem; font-size: 0.83rem; line-height: 1.4; text-align: left; }
 table.typical td { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 table.typical small { opacity: 0.7; }
+div.results { overflow-x: auto; }
+div.results table { border-collapse: collapse; font-size: 0.9rem; font-variant-numeric: tabular-nums; }
+div.results :is(th, td) { padding: 0.2rem 0.6rem; text-align: left; white-space: nowrap; }
+div.results th { font-weight: normal; vertical-align: top; }
+div.results thead th { opacity: 0.75; }
+div.results th.level0 { font-weight: 600; }
+div.results th.col_heading.level0 { border-bottom: 1px solid #80849580; }
+div.results tbody tr:has(th.level0) { border-top: 1px solid #80849580; }
 </style>"""
 
 

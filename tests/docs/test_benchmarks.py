@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from benchmarks import auditing, importing, pages, rerankers, runs, serving, synthetic, timing
+from benchmarks import auditing, importing, pages, paper, rerankers, runs, serving, synthetic, timing
 from tests.docs import outside
 from tests.docs.manual import ROOT, snippets
 
@@ -30,6 +30,8 @@ def shrink_inputs(monkeypatch, archive):
     for module in (auditing, serving):
         monkeypatch.setattr(module, "USERS", 100)
     monkeypatch.setattr(serving, "TIMED_USERS", 5)
+    monkeypatch.setattr(paper, "DATASETS", ["ml-1m"])
+    monkeypatch.setattr(paper, "STUDY", '\nrecommenders = ["popularity"]\nweights = [0, 0.5]\nsplits = 1')
     monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
 
 
@@ -44,7 +46,8 @@ def test_every_part_prints_its_table(cli, needs_chromium, tmp_path, monkeypatch)
 
     outside.write_publishers_files(tmp_path)
     shrink_inputs(monkeypatch, tmp_path / "ml-1m.zip")
-    monkeypatch.setattr(runs, "command", in_this_process)
+    for module in (runs, paper):
+        monkeypatch.setattr(module, "command", in_this_process)
     ((_, _, line),) = snippets("benchmarks")
     _, _, module, *words = shlex.split(line)
     monkeypatch.setattr(sys, "argv", [module, *words])

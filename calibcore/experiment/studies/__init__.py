@@ -1,4 +1,4 @@
-"""Ready-made grids. A TOML file here is offered by name; its first line is its title."""
+"""Ready-made grids and studies. A TOML file here is offered by name; its first line is its title."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,13 +9,14 @@ from calibcore.experiment.grid import Grid
 from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
 from calibcore.experiment.spelling import as_list
 
-STUDIES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+READY_MADE = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+STUDIES = {name: path for name, path in READY_MADE.items() if name != "protocol"}  # each is one grid
 EXAMPLE = Grid.of({"recommenders": [*DEFAULT_RECOMMENDERS["standard"], "ease"]})
 
 
 def study_title(name: str) -> str:
     """The comment on the first line of the study's file."""
-    return STUDIES[name].read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
+    return READY_MADE[name].read_text(encoding="utf-8").splitlines()[0].removeprefix("# ")
 
 
 def grid_of(
@@ -26,7 +27,7 @@ def grid_of(
     `functions` are the names of re-rankers from Python, which join the others.
     """
     if isinstance(source, Path | str):
-        source = Grid.from_toml(STUDIES.get(str(source), source))
+        source = Grid.from_toml(READY_MADE.get(str(source), source))
     source = source or Grid.of({})
     changes = {name: value for name, value in settings.items() if value is not None}
     if functions:

@@ -40,8 +40,11 @@ def _blocks(cells: pd.DataFrame, headings: pd.Series) -> list[Block]:
     return [Block(rows.to_numpy().tolist(), name) for name, rows in cells.groupby(headings, sort=False)]
 
 
-def ranking_latex(ranking: pd.DataFrame, names: Names, notes: Sequence[str] = ()) -> str:
-    """A row per system. A dagger marks those that cannot be told from the winner."""
+def ranking_latex(ranking: pd.DataFrame, names: Names, notes: Sequence[str] = (), of: str = "") -> str:
+    """A row per system. A dagger marks those that cannot be told from the winner.
+
+    `of` tells it from the rankings of other runs in the same paper.
+    """
     cells = _cells(ranking, [*PROTOCOL_METRICS, *COEFFICIENTS])
     cells.insert(0, "#", ranking["rank"].astype(str))
     cells.insert(1, "System", _systems(ranking, names))
@@ -51,6 +54,8 @@ def ranking_latex(ranking: pd.DataFrame, names: Names, notes: Sequence[str] = ()
         cells["P(win)"] = numbers(ranking["win_probability"], None, 3)
         notes = ["† Cannot be told from the winner, by simultaneous 95% bootstrap intervals.", *notes]
     caption = "The systems by the decision protocol's score, each averaged over its λs. The best is bold."
+    if of:
+        return frame_table(cells, 2, caption=f"{of}. {caption}", label=f"tab:ranking-{of}", notes=notes)
     return frame_table(cells, 2, caption=caption, label="tab:ranking", notes=notes)
 
 

@@ -11,6 +11,7 @@ from calibcore.experiment.grid import Grid
 from calibcore.experiment.studies import EXAMPLE
 from calibcore.planning.audits import example_audit
 from calibcore.planning.plan import Plan, make_plan
+from calibcore.storage.activity import Activity
 from calibcore.storage.folder import RunFolder, all_folders, unused_name
 from calibcore.storage.progress import duration
 from calibcore.ui.access import is_read_only
@@ -83,8 +84,16 @@ def run_without_cut_button(results: Results) -> None:
             )
 
 
-def show_status(folder: RunFolder) -> None:
-    """Of an unfinished run: its progress by stage, or why it stopped, with Cancel or Resume."""
+@st.fragment(run_every=1)
+def follow(folder: Activity, shown: str) -> None:
+    """Keep its status up to date, and redraw the page once its state is no longer the one `shown`."""
+    if folder.status().state != shown:
+        st.rerun()
+    show_status(folder)
+
+
+def show_status(folder: Activity) -> None:
+    """Of an unfinished run or study: its progress by stage, or why it stopped, with Cancel or Resume."""
     status = folder.status()
     progress = status.progress
     is_running = status.state == "running"
@@ -92,18 +101,18 @@ def show_status(folder: RunFolder) -> None:
         return
     if is_running:
         left = f", about {duration(progress.seconds_left)} left" if progress.seconds_left else ""
-        text = f"{progress.stage}{left}" if progress.stages else "Starting"
+        text = f"{plain(progress.stage)}{left}" if progress.stages else "Starting"
     else:
         text = f"{status.state.capitalize()} at {progress.share:.0%}. Its finished parts are kept."
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(progress.share, text)
         if not is_read_only():
-            label, act = ("Cancel", RunFolder.cancel) if is_running else ("Resume", launch)
+            label, act = ("Cancel", Activity.cancel) if is_running else ("Resume", launch)
             st.button(label, key=f"{label}-{folder.path.name}", on_click=act, args=[folder])
     stages = (
-        f":green-badge[:material/check: {stage}]"
+        f":green-badge[:material/check: {plain(stage)}]"
         if share >= 1
-        else f":{'blue' if share else 'gray'}-badge[{stage} {share:.0%}]"
+        else f":{'blue' if share else 'gray'}-badge[{plain(stage)} {share:.0%}]"
         for stage, share in progress.stages.items()
     )
     if progress.stages:

@@ -27,7 +27,7 @@ DEFAULTS = "The defaults"
 TOML = "A TOML file"
 COPY_OF = "Copy of "
 _EXAMPLE = "The example"
-_SUITED_TO_DATA = (*FILTERS, "min_hit", "repeats")
+SUITED_TO_DATA = (*FILTERS, "min_hit", "repeats")
 
 
 @dataclass
@@ -139,7 +139,7 @@ class RunDraft:
         given = grid.model_dump(include=set(Grid.declared()) - {"dataset", "recommenders"}, exclude_none=True)
         self.dataset = self.suited_to = grid.dataset
         self.hand_out = grid.hand_out
-        self.suited = {name: given.pop(name) for name in _SUITED_TO_DATA if name in given}
+        self.suited = {name: given.pop(name) for name in SUITED_TO_DATA if name in given}
         self.settings = given | grid.method_changes
         self.settings["divergences"] = [name for name in grid.divergences if name in DIVERGENCES]
         self._leave_out("divergence", (name for name in grid.divergences if name not in DIVERGENCES))
