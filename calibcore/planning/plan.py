@@ -261,7 +261,9 @@ def search_space(grid: Grid, recommender: Recommender) -> dict[str, list[Value]]
 
 def with_data_defaults(grid: Grid, info: DatasetInfo) -> Grid:
     """Fill in the filters and the number of splits, and refuse what this dataset cannot do."""
-    splits_again = grid.split_by != "random" and (not grid.validation_share or grid.split_by == "k-fold")
+    if info.has_test and grid.split_by == "k-fold":
+        raise InputError(f"{info.name} comes with its own test set, so it has no folds.")
+    splits_again = grid.split_by != "random" and not grid.validation_share
     if info.has_test and (grid.min_user or grid.min_item or grid.split_date or splits_again):
         raise InputError(
             f"{info.name} comes with its own test set, so it is not split again, and of the filters only the "
@@ -340,15 +342,22 @@ def load_filtered(name: str, filters: Filters, drop_unclassed: bool) -> Filtered
     return apply_filters(library.load(name), filters, drop_unclassed)
 
 
+def first_items(plan: Plan) -> Items:
+    """The items as the plan's first split has them."""
+    split = plan.split(1)
+    return items_of(attributes_of(plan.dataset, split, plan.grid), split, plan.grid)
+
+
 def make_plan(
     grid: Grid,
     models: Mapping[str, Any] | None = None,
     load: Load = load_filtered,
     read: Read = read_file,
+    find_items: Callable[[Plan], Items] = first_items,
 ) -> Plan:
-    """A form that plans at every click passes a `load` and a `read` that remember."""
+    """A form that plans at every click passes a `load`, a `read` and a `find_items` that remember."""
     grid, offers = read_offers(grid, read)
-    return plan_as_set(hand_outs.applied(grid, offers, load), models, load, offers)
+    return plan_as_set(hand_outs.applied(grid, offers, load), models, load, offers, find_items)
 
 
 def plan_as_set(
@@ -356,6 +365,7 @@ def plan_as_set(
     models: Mapping[str, Any] | None = None,
     load: Load = load_filtered,
     offers: Mapping[str, pd.DataFrame] | None = None,
+    find_items: Callable[[Plan], Items] = first_items,
 ) -> Plan:
     """The plan of a grid whose splits are settled, as those of a run that has begun are."""
     for name in grid.used_divergences:
@@ -386,11 +396,11 @@ def plan_as_set(
         _check_times_span(plan)
     if (cut_off := plan.cut_off) is not None:
         _check_cut_off(plan, cut_off)
-    _check_against_classes(plan)
+    _check_against_classes(plan, find_items)
     return plan
 
 
-def _check_against_classes(plan: Plan) -> None:
+def _check_against_classes(plan: Plan, find_items: Callable[[Plan], Items]) -> None:
     """The classes are made only where a setting rests on them, as that takes a split."""
     grid = plan.grid
     for name in grid.attribute_names:
@@ -398,8 +408,7 @@ def _check_against_classes(plan: Plan) -> None:
     choosy = [name for name in grid.used_tradeoffs if grid.reranker(name).may_be_unsuited]
     if not (choosy or grid.has_rules or grid.targets or isinstance(grid.blend_with, dict)):
         return
-    split = plan.split(1)
-    items = items_of(attributes_of(plan.dataset, split, grid), split, grid)
+    items = find_items(plan)
     for name in choosy:
         grid.require_suited(name, items)
     plan.targets_of(items)

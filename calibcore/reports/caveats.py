@@ -39,6 +39,10 @@ def doubts(results: Results) -> list[str]:
     names = Names.of(results.grid.names)
     grid = results.grid
     notes = []
+    if grid.is_on_validation:
+        notes.append(
+            "These results are measured on validation rows. Choose on them, and report the test rows."
+        )
     if not results.is_complete:
         done = len(results.per_split.groupby(["split", "recommender"]))
         total = len(grid.names) * len(grid.split_numbers)

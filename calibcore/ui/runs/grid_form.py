@@ -86,7 +86,7 @@ def _show_data(review: RunReview) -> None:
     if review.hand_out:
         st.caption(plain(f"The filters and splits are those of the hand-out {review.hand_out}."))
     if review.info and review.info.has_test:
-        st.caption("This dataset has its own test set, so it is not split, and no other filter applies.")
+        st.caption("This dataset has its own test set, so no other is held out, and no other filter applies.")
     if review.info:
         grid = review.settled
         try:

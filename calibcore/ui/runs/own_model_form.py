@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from calibcore.experiment.grid import Grid
+from calibcore.planning.hand_outs import needs_hand_out
 from calibcore.planning.handing_out import write_splits
 from calibcore.ui.state.drafts.run_review import RunReview
 from calibcore.ui.widgets.fields import show_field, show_in_rows
@@ -17,7 +18,7 @@ from calibcore.ui.widgets.showing import download
 
 def show_own_models(review: RunReview, can_hand_out: bool) -> None:
     """Splits are not handed out while their settings have a mistake, as they would be other than shown."""
-    if review.info and review.info.has_test:
+    if review.info and not needs_hand_out(review.settled, review.info):
         st.markdown(
             "Train your model on this dataset's training file, and give its **user, item, score** rows."
         )

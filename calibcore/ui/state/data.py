@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from calibcore.calibration.items import Items
 from calibcore.datasets import library
 from calibcore.datasets.filtering import filter_steps
 from calibcore.datasets.importer.candidates import Candidates
@@ -13,11 +14,14 @@ from calibcore.datasets.model import Dataset, DatasetInfo, Filters
 from calibcore.datasets.source import Order
 from calibcore.datasets.splitting import Filtered, apply_filters
 from calibcore.datasets.unclassed import without_unclassed
+from calibcore.errors import InputError
+from calibcore.experiment.fingerprints import digest
 from calibcore.experiment.grid import Grid
 from calibcore.io.files import MAX_MEMBERS
+from calibcore.planning.hand_outs import all_hand_outs
 from calibcore.planning.offers import read_file
 from calibcore.planning.own_candidates import check_offers
-from calibcore.planning.plan import Plan, make_plan
+from calibcore.planning.plan import Plan, first_items, make_plan
 
 FILTERS = ("min_rating", "min_user", "min_item")
 
@@ -33,7 +37,8 @@ def filtered_of(info: DatasetInfo, filters: Filters, drop_unclassed: bool = Fals
     return _filtered(info, filters, drop_unclassed)  # the cache tells a default from the same value passed
 
 
-@st.cache_resource(max_entries=2, show_spinner="Filtering")
+# Holding a method against a hand-out's takes up to four sets of rows.
+@st.cache_resource(max_entries=4, show_spinner="Filtering")
 def _filtered(info: DatasetInfo, filters: Filters, drop_unclassed: bool) -> Filtered:
     return apply_filters(dataset_of(info), filters, drop_unclassed)
 
@@ -59,13 +64,43 @@ def plan_of(grid: Grid) -> Plan:
         grid,
         load=lambda name, *settings: filtered_of(library.info(name), *settings),
         read=candidates_in,
+        find_items=_first_items_once,
     )
 
 
+def _first_items_once(plan: Plan) -> Items:
+    grid = plan.grid
+    settings = grid.affecting("metrics") | dict(grid.method)
+    del settings["list_size"]
+    neighbours = grid.needs_neighbours and grid.subprofile_neighbours
+    return _first_items(plan.dataset.info, digest(plan.split_key(1), settings, neighbours), plan)
+
+
+@st.cache_resource(max_entries=4, show_spinner="Splitting")
+def _first_items(info: DatasetInfo, key: str, _plan: Plan) -> Items:
+    return first_items(_plan)
+
+
+def check_offers_once(plan: Plan) -> None:
+    """Check a plan's files of candidates. That takes its splits, so it is done again only if it must be."""
+    grid = plan.grid
+    weighed = grid.list_settings.weighs_raw_scores and grid.list_size
+    hand_outs = list(map(str, all_hand_outs()))
+    key = digest(
+        grid.dataset, plan.keys.split_keys, list(plan.offers), plan.offer_digests, weighed, hand_outs
+    )
+    if mistake := _mistake_in_offers(key, plan):
+        raise InputError(*mistake)
+
+
 @st.cache_data(max_entries=32, show_spinner="Checking the candidates")
-def check_offers_once(identity: str | None, _plan: Plan) -> None:
-    """Check a plan's files of candidates, once for each `identity`."""
-    check_offers(_plan)
+def _mistake_in_offers(key: str, _plan: Plan) -> tuple[str, str] | None:
+    """It is returned, since the cache would not remember one that is raised."""
+    try:
+        check_offers(_plan)
+    except InputError as error:
+        return str(error), error.on_page
+    return None
 
 
 @st.cache_data(max_entries=32, show_spinner=False)

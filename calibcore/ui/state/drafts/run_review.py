@@ -13,13 +13,14 @@ from calibcore.calibration.divergences import DIVERGENCES
 from calibcore.calibration.lambdas import PERSONAL_LAMBDAS, lambda_name
 from calibcore.charts.labels import METRIC_LABELS, Names, divergence_label
 from calibcore.datasets import library
+from calibcore.datasets.model import DatasetInfo
 from calibcore.engine.launch import checked_estimate, is_run_of, same_run
 from calibcore.errors import InputError
 from calibcore.experiment.grid import Grid
 from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
 from calibcore.metrics.registry import EXTRA
 from calibcore.planning.estimates import Estimate
-from calibcore.planning.hand_outs import HandOut
+from calibcore.planning.hand_outs import HandOut, needs_hand_out
 from calibcore.planning.plan import Plan, default_min_hit, default_recommenders
 from calibcore.storage.folder import all_folders
 from calibcore.ui.state.data import check_offers_once, filtered_of, plan_of
@@ -129,9 +130,13 @@ class RunReview:
                 with suppress(InputError):  # the field of the recommenders says it
                     check_copied_file(copied)
                     files.append(copied.file)
-        if self.info and not self.info.has_test and files:
+        if self.info and files and self._needs_hand_out(self.info):
             self.hand_out, fields = hand_out_fields(self.draft, self.info, list(map(Path, files)))
             self.fields |= fields
+
+    def _needs_hand_out(self, info: DatasetInfo) -> bool:
+        defaults = defaults_for(Grid().preset, info, None)
+        return needs_hand_out(self._settled_by(setting_fields(self.draft, defaults, info, None)), info)
 
     def _add_settings(self) -> dict[str, Any]:
         """Returns the defaults. Some depend on what the filters leave, so the fields are made twice."""
@@ -227,7 +232,7 @@ class RunReview:
             hand_out = {"hand_out": self.hand_out and self.hand_out.name}
             plan = plan_of(Grid.model_validate(self.settled.model_dump() | hand_out | several))
             if plan.offers:
-                check_offers_once(plan.keys.identity, plan)
+                check_offers_once(plan)
             self.estimate = checked_estimate(plan)
         except ValidationError as error:
             self._blame(as_sentence(error.errors()[0]))

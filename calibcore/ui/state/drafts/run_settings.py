@@ -9,12 +9,13 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from calibcore.datasets.model import DatasetInfo
+from calibcore.datasets.splitting import may_split_often
 from calibcore.experiment.attributes import ATTRIBUTES
 from calibcore.experiment.grid import Grid
 from calibcore.experiment.presets import PRESETS
 from calibcore.experiment.settings import Method
 from calibcore.planning.hand_outs import HandOut
-from calibcore.planning.plan import DEFAULT_SPLITS, with_data_defaults
+from calibcore.planning.plan import default_splits, with_data_defaults
 from calibcore.ui.state.data import filter_label
 from calibcore.ui.state.drafts.fields import Field, as_sentence, as_text, choices_in
 from calibcore.ui.state.drafts.files import GivenFile, path_in
@@ -22,10 +23,11 @@ from calibcore.ui.state.drafts.run import RunDraft
 
 DECLARED = Grid.declared() | Method.declared()
 SEVERAL = ("recommenders", "tradeoffs", "divergences", "weights", "metrics")
-_NOT_FOR_OWN_TEST_SET = ("min_user", "min_item", "split_by", "split_date", "splits", "test_share")
+_NOT_FOR_OWN_TEST_SET = ("min_user", "min_item", "filtering", "split_date", "splits", "test_share")
 _SUITING_ALL = {"tradeoffs": "LIN", "divergences": "KL"}  # they stand in until the chosen ones are added
 _FILES = ("targets",)
 _NEED_TIMES = ("split_by", "profile_weights")
+_ANY_SHARE = 0.1  # of validation rows; beside a dataset's own test set, a split is chosen only for those
 _CHOICE_LABELS = {
     "repeats": {"never": "Never: seen items are left out", "allow": "Allow: seen items can be hits"}
 }
@@ -40,7 +42,7 @@ _WHEN_EMPTY = {
 def defaults_for(preset: str, info: DatasetInfo | None, hand_out: HandOut | None) -> dict[str, Any]:
     """The value of each setting that nobody has chosen."""
     usual = Grid.of({"preset": preset})
-    defaults = dict(usual) | dict(usual.method) | {"splits": DEFAULT_SPLITS}
+    defaults = dict(usual) | dict(usual.method)
     if info:
         defaults |= vars(info.filters) | {"repeats": None if info.has_test else "never"}
     return defaults | (hand_out.settings if hand_out else {})
@@ -51,11 +53,10 @@ def setting_fields(
 ) -> dict[str, Field]:
     """A field for each setting that has an effect. The draft keeps the values of the others for later."""
     locked = hand_out.binding if hand_out else {}
+    split_by = {**defaults, **draft.chosen, **locked}["split_by"]
+    defaults = {**defaults, "splits": defaults["splits"] or default_splits(split_by)}
     values = {**defaults, **draft.chosen, **locked}
-    idle = {"dataset", *SEVERAL, *(_NOT_FOR_OWN_TEST_SET if info and info.has_test else ())}
-    idle |= {name for name, setting in DECLARED.items() if setting.is_idle(values)}
-    if "split_date" not in idle and as_text(values["split_date"]).strip():
-        idle.add("test_share")
+    idle = _idle(values, info)
     fields = {
         name: _field(draft, name, values[name], defaults[name], info) for name in DECLARED if name not in idle
     }
@@ -65,8 +66,23 @@ def setting_fields(
         fields["min_rating"].label = filter_label("min_rating", info)
         for name in fields.keys() & _NEED_TIMES:
             with fields[name].taking_blame():
-                with_data_defaults(Grid.of({name: values[name]}), info)
+                with_data_defaults(Grid.of({name: values[name], "validation_share": _ANY_SHARE}), info)
+        if info.has_test and "split_by" in fields:
+            fields["split_by"].label = "Choose validation rows by"
     return fields
+
+
+def _idle(values: Mapping[str, Any], info: DatasetInfo | None) -> set[str]:
+    idle = {"dataset", *SEVERAL, *(name for name, setting in DECLARED.items() if setting.is_idle(values))}
+    if "split_date" not in idle and as_text(values["split_date"]).strip():
+        idle.add("test_share")
+    if info and not may_split_often(values["split_by"], info):
+        idle.add("splits")
+    if info and info.has_test:
+        idle |= {*_NOT_FOR_OWN_TEST_SET}
+        if not as_text(values["validation_share"]).strip(" 0."):
+            idle.add("split_by")
+    return idle
 
 
 def _field(draft: RunDraft, name: str, value: Any, default: Any, info: DatasetInfo | None) -> Field:
