@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from calibcore.ragged import Array
+from calibcore.compiled import kernel
+from calibcore.ragged import Array, packed
 from calibcore.stats.bootstrap import replicate_means
 from calibcore.storage import queries
 
@@ -58,17 +59,30 @@ def resample(
     def values_of(block: slice) -> Array:
         results.heartbeat()
         rows = rows_of(int(users[block][0]), int(users[block][-1]))
-        size = block.stop - block.start
-        row = place[rows["user_key"].to_numpy()] - block.start
-        cell = np.where(row >= 0, row * n_keys + rows["configuration_key"].to_numpy(), size * n_keys)
-        weights = weight.take(rows["split"].to_numpy(), mode="clip")
-        sums = (
-            np.bincount(cell, weights * rows[metric].to_numpy(), size * n_keys + 1)[:-1] for metric in metrics
-        )
-        return np.hstack([one.reshape(size, n_keys) for one in sums], dtype=np.float32)
+        names = ("user_key", "configuration_key", "split")
+        labels = tuple(packed(rows[name], np.int32) for name in names)
+        sums = np.empty((block.stop - block.start, len(metrics), n_keys), np.float32)
+        for at, metric in enumerate(metrics):
+            values = packed(rows[metric], np.result_type(rows[metric].dtype, np.float32))
+            sums[:, at] = _weighted_sums(labels, values, place - block.start, weight, len(sums), n_keys)
+        return sums.reshape(len(sums), -1)
 
     means = replicate_means(mass, values_of, results.grid.seed)
     return dict(zip(metrics, np.hsplit(means, len(metrics)), strict=True))
+
+
+@kernel
+def _weighted_sums(
+    labels: tuple[Array, ...], values: Array, place: Array, weight: Array, n_users: int, n_keys: int
+) -> Array:
+    """Users × configurations: the values added up over splits. Rows that have no place are passed over."""
+    users, keys, splits = labels
+    sums = np.zeros((n_users, n_keys))
+    for row in range(len(values)):
+        user = place[users[row]] if 0 <= users[row] < len(place) else -1
+        if 0 <= user < n_users and 0 <= keys[row] < n_keys:
+            sums[user, keys[row]] += weight[min(max(splits[row], 0), len(weight) - 1)] * values[row]
+    return sums
 
 
 def resample_rows(

@@ -29,7 +29,7 @@ def replicate_means(mass: Array, values_of: Callable[[slice], Array], seed: int)
         users = random.integers(size, size=drawn.sum(), dtype=np.uint16)
         for replicate, end in enumerate(drawn.cumsum().tolist()):
             counts[1 + replicate] = np.bincount(users[end - drawn[replicate] : end], minlength=size)
-        sums = sums + counts @ values_of(block).astype(np.float32)
+        sums = sums + counts @ values_of(block).astype(np.float32, copy=False)
         masses = masses + counts @ mass[block].astype(np.float32)
     return (sums / masses[:, None]).astype(np.float32)
 

@@ -1,5 +1,9 @@
 """Opening a `.duckdb` file that anyone may have made: read-only, and only if it holds plain tables."""
 
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -9,18 +13,49 @@ from calibcore.storage import format_1
 from calibcore.storage.schema import FORMAT, TABLES, current_columns
 
 NO_EXTENSIONS: dict = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_SUFFIXES = ("", ".wal", ".wal.checkpoint", ".wal.recovery")  # of the files that DuckDB looks for
+
+# Starting DuckDB takes ten times as long as most queries, so the last few are kept, with no file attached.
+_idle: deque[tuple[Path, duckdb.DuckDBPyConnection]] = deque(maxlen=4)
+_idle_lock = threading.Lock()
 
 
-def open_run_file(path: Path) -> duckdb.DuckDBPyConnection:
-    """Attach the file to a connection of its own, so as not to disturb a user's client in this process."""
-    connection = duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
+@contextmanager
+def open_run_file(path: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """Attach the file to a DuckDB of its own, so as not to disturb a user's client in this process."""
+    path = path.resolve()
+    with ExitStack() as on_failure:
+        database = on_failure.enter_context(_database_for(path))
+        _attach(database, path)
+        with database.cursor() as connection:
+            yield connection
+        database.execute("DETACH run")
+        on_failure.pop_all()
+    with _idle_lock:
+        _idle.append((path, database))
+
+
+def _database_for(path: Path) -> duckdb.DuckDBPyConnection:
+    """One that nobody else is using, and that can reach no other file."""
+    with _idle_lock:
+        for at, (its_path, database) in enumerate(_idle):
+            if its_path == path:
+                del _idle[at]
+                return database
+    database = duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
+    allowed = ", ".join(_quoted(f"{path}{suffix}") for suffix in _SUFFIXES)
+    return database.execute(f"SET allowed_paths = [{allowed}]; SET enable_external_access = false")
+
+
+def _quoted(text: str) -> str:
+    """For statements that take no parameters."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _attach(database: duckdb.DuckDBPyConnection, path: Path) -> None:
     try:
-        quoted = str(path).replace("'", "''")  # ATTACH takes no parameters
-        connection.execute(
-            f"ATTACH '{quoted}' AS run (READ_ONLY, TYPE duckdb); SET enable_external_access = false"
-        )
+        database.execute(f"ATTACH {_quoted(str(path))} AS run (READ_ONLY, TYPE duckdb)")
     except duckdb.Error as error:
-        connection.close()
         if "set lock" in str(error) or "already open" in str(error):
             raise InputError(
                 f"Another program has {path} open for writing. Close it, or open the file read-only there "
@@ -29,7 +64,6 @@ def open_run_file(path: Path) -> duckdb.DuckDBPyConnection:
         raise InputError(
             f"{path.name} is not a calibcore run, or it is cut short or damaged. {error}"
         ) from None
-    return connection
 
 
 def check_run_file(connection: duckdb.DuckDBPyConnection, path: Path) -> dict[str, list[str]]:

@@ -5,9 +5,9 @@ import json
 import re
 import shutil
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from functools import cache, reduce
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +20,10 @@ import pyarrow.parquet as pq
 
 from calibcore.errors import InputError
 from calibcore.experiment.grid import Grid
-from calibcore.io.tables import read_ahead
 from calibcore.ragged import Array, Ragged
 from calibcore.storage import format_1
 from calibcore.storage.run_file import NO_EXTENSIONS, as_of_today, check_run_file, open_run_file
-from calibcore.storage.schema import TABLES, arrow_schema, create_statement, current_columns
+from calibcore.storage.schema import TABLES, arrow_schema, current_columns
 from calibcore.workspace import atomically
 
 _LIST_ROWS_A_GROUP = 4096  # so that one user's row is read without the rest
@@ -122,6 +121,7 @@ class Store:
             with self._connection(sql, was_sealed) as connection:
                 result = connection.sql(sql, params=parameters).to_arrow_table()
         except (*_UNREADABLE, InputError, OSError) as error:
+            _in_memory.cache_clear()  # some errors leave DuckDB unusable
             self._require_folder()
             if was_sealed != self.is_sealed:
                 return self.query(sql, **parameters)
@@ -158,35 +158,21 @@ class Store:
             with self.held_open():
                 yield self._held.connection
             return
-        with self._memory.cursor() as connection:
+        with _in_memory().cursor() as connection:
             for table in set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES):
                 connection.register(table, _read(connection, table, self.files(table)))
             yield connection
 
-    @cached_property
-    def _memory(self) -> duckdb.DuckDBPyConnection:
-        return duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
-
-    def seal(self, on_step: Callable[[float], None]) -> None:
-        """Turn the parts into the run's one file. `on_step` is told the share done since its last call."""
-        files = {file: table for table in TABLES for file in self.files(table)}
-        total = sum(file.stat().st_size for file in files)
-        config = NO_EXTENSIONS | {"storage_compatibility_version": "v1.0.0", "memory_limit": "1GB"}
-        with atomically(self.file) as partial, duckdb.connect(partial, config=config) as connection:
-            connection.execute("BEGIN")
-            for table in TABLES:
-                connection.execute(create_statement(table))
-            batches = ((file, *batch) for file in files for batch in checked_batches(file))
-            for file, batch, share in read_ahead(batches):
-                columns = current_columns(files[file], batch.schema.names)
-                connection.from_arrow(batch).project(columns).insert_into(files[file])
-                on_step(share * file.stat().st_size / total)
-            connection.execute("COMMIT; CHECKPOINT")  # closing would checkpoint too, but hides a full disk
-        self.drop_parts()
-
     def drop_parts(self) -> None:
         """Delete all parts, once the sealed file holds them."""
         shutil.rmtree(self.parts, ignore_errors=True)
+
+
+@cache
+def _in_memory() -> duckdb.DuckDBPyConnection:
+    """The DuckDB that reads all runs' parts, since starting one takes longer than most queries."""
+    config = NO_EXTENSIONS | {"temp_directory": "", "enable_external_file_cache": False}
+    return duckdb.connect(config=config)
 
 
 def read_shared_file(path: Path) -> tuple[str, Grid]:

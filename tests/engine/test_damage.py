@@ -21,6 +21,7 @@ from calibcore.storage import store
 from calibcore.storage.finding import damaged_runs, find_folder
 from calibcore.storage.folder import all_folders
 from calibcore.storage.removing import remove_run
+from calibcore.storage.sealing import sealing
 from calibcore.storage.store import Store
 from calibcore.storage.uploads import save_upload
 from tests import made_up, plain
@@ -31,7 +32,7 @@ GRID = made_up.GRID | plain.ONE_SYSTEM | {"tuning": "precision", "recommenders":
 
 def stopped_before_sealing(monkeypatch, name, **settings):
     with monkeypatch.context() as patch, pytest.raises(calibcore.RunError):
-        patch.setattr(Store, "seal", None)
+        patch.setattr("calibcore.storage.sealing._Copying.run", None)
         calibcore.run(name, **settings)
     return find_folder(name)
 
@@ -165,7 +166,8 @@ def test_sealing_holds_little_in_memory_with_many_threads(tmp_path, monkeypatch)
         "scores": store.lists(start, scores),
     }
     parts.write("candidates", "all", split=1, recommender="mine", **columns)
-    parts.seal(lambda share: None)
+    with sealing(parts, lambda share: None):
+        pass
     with connect(parts.file, read_only=True) as connection:
         assert (
             connection.sql("SELECT items[-1] AS last FROM candidates").df()["last"].tolist()

@@ -14,6 +14,7 @@ from calibcore.experiment.grid import Grid
 from calibcore.metrics.names import ACCURACY_METRICS, CONFIGURATION, PROTOCOL_METRICS
 from calibcore.stats.constraint import Constraint
 from calibcore.storage.folder import RunFolder
+from calibcore.storage.sealing import sealing
 from calibcore.storage.store import Store, lists
 
 _SHARE_OF_A_BOOTSTRAP = 0.15
@@ -23,12 +24,12 @@ _SHARE_OF_SEALING = 0.5
 def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) -> None:
     """`on_step` is told the share done since its last call."""
     results = Results(folder, is_complete=True, heartbeat=lambda: on_step(0.0))
-    if not results.means.empty:
-        if not results.grid.is_audit:
-            add_uncertainty(results, on_step)
-        _write_extra_metrics(results)
-    require_complete(store, folder.grid)
-    store.seal(lambda share: on_step(share * _SHARE_OF_SEALING))
+    with sealing(store, lambda share: on_step(share * _SHARE_OF_SEALING)):
+        if not results.means.empty:
+            if not results.grid.is_audit:
+                add_uncertainty(results, on_step)
+            _write_extra_metrics(results)
+        require_complete(store, folder.grid)
 
 
 def require_complete(store: Store, grid: Grid) -> None:
