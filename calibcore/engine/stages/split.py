@@ -31,7 +31,7 @@ from calibcore.storage.store import Store, lists, part_name
 NOT_SAMPLED = "not in the sample"
 NO_TEST = "no test item"
 _NOTABLE_SHARE = 0.05
-_PACKAGES = ("calibcore", "numpy", "scipy", "numba", "pandas", "duckdb", "implicit")
+_PACKAGES = ("calibcore", "numpy", "scipy", "numba", "pandas", "duckdb", "implicit", "scikit-surprise")
 
 
 def write_description(store: Store, plan: Plan, name: str, created: float) -> None:
