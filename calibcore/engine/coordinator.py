@@ -11,7 +11,6 @@ from calibcore.engine.compiling import compile_recommenders, compile_reranking
 from calibcore.engine.completeness import discard_fit, discard_measures, discard_unusable
 from calibcore.engine.executors import open_executor, open_threads
 from calibcore.engine.launch import is_run_of
-from calibcore.engine.placing import suits_threads
 from calibcore.engine.scheduler import Unit, run_units
 from calibcore.engine.stages.fit import Fitting
 from calibcore.engine.stages.rerank import Measuring, changed_rerankers
@@ -21,6 +20,7 @@ from calibcore.engine.stages.split import write_description, write_histories, wr
 from calibcore.engine.stages.yardstick import yardstick_units
 from calibcore.errors import PARTS_KEPT, InputError, RunError
 from calibcore.experiment.entries import FROM_PYTHON
+from calibcore.planning.placing import suits_threads
 from calibcore.planning.plan import Plan, check_functions, check_models, plan_as_set
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.rerankers.own import own_reranker
@@ -135,7 +135,9 @@ class _Coordinator:
             progress.FINISHING: work.finishing,
         }
         # An audit fits nothing, and its units are short however large it is.
-        in_threads = self.grid.is_audit or (not scheduler and suits_threads(self.folder.manifest))
+        in_threads = self.grid.is_audit or (
+            not scheduler and suits_threads(self.grid, self.folder.manifest.work)
+        )
         pool = open_threads(workers) if in_threads else open_executor(workers, scheduler)
         with pool as (executor, capacity):
             self.tracker = Tracker(seconds, capacity(), report)

@@ -9,6 +9,8 @@ from calibcore import workspace
 from calibcore.errors import InputError
 from calibcore.experiment.entries import Recommender
 from calibcore.planning.machine import usable_memory
+from calibcore.planning.memory import count_classes, peak_memory
+from calibcore.planning.placing import suits_threads
 from calibcore.planning.plan import Plan, parameters, search_space
 from calibcore.recommenders import costs
 from calibcore.recommenders.registry import ALGORITHMS
@@ -23,11 +25,9 @@ STARTING_SECONDS = 2.0
 _SECONDS_A_ROW = 4e-7  # to split and store it
 _SECONDS_A_LIST = 5e-7  # to store, resample and seal its metrics
 _SECONDS_A_PREDICTION = 3e-6  # by a model from Python, which is taken to be as slow as Surprise's SVD
-_BYTES_A_PROCESS = 2.6e8
-_BYTES_A_ROW = 150
-_BYTES_A_CANDIDATE = 40
 _STORED_BYTES = 10  # of a row, a candidate, a list's metrics or a replicate, once compressed
 _USUAL_PICKS = 10 * 100  # the list size times the depth, for which a re-ranker gives its time
+_CLASSES_A_CANDIDATE = 4  # that take a re-ranker as long
 _PATIENCE = 600  # seconds, beyond which a sample is offered
 _MOST_OVERESTIMATE = 2  # a run that then runs out stops with its parts kept, and can be resumed
 
@@ -87,14 +87,17 @@ def estimate(plan: Plan, workers: int, earlier: EarlierRuns | None = None) -> Es
     n_rows = len(plan.filtered.rows)
     shape = _shape(plan)
     n_users = shape.scored_users
+    n_classes = count_classes(plan)
     n_splits = len(grid.split_numbers)
     n_candidates = n_users * min(grid.depth, shape.items)
     n_lists = n_users * n_splits * grid.n_keys
     fits = {one.name: _fit_cost(plan, one, shape) for one in grid.entries}
-    trials = {one.name: _trials_seconds(plan, one, shape) for one in grid.entries}
+    trial_costs = {one.name: _trial_costs(plan, one, shape) for one in grid.entries}
+    trials = {name: sum(cost.seconds for cost in of_one) for name, of_one in trial_costs.items()}
     rerankers = (grid.reranker(one.tradeoff) for one in grid.calibrations)
     seconds_a_user = sum(one.seconds * one.slowdown(grid.list_settings) for one in rerankers)
-    reranking = seconds_a_user * n_candidates * grid.list_size / _USUAL_PICKS
+    as_if_candidates = n_candidates + n_users * n_classes / _CLASSES_A_CANDIDATE
+    reranking = seconds_a_user * as_if_candidates * grid.list_size / _USUAL_PICKS
     all_reranking = reranking * n_splits * sum(not one.has_lists for one in grid.entries)
     finishing = n_lists * _SECONDS_A_LIST
     if grid.metrics:  # they are measured last, from lists that are made again
@@ -110,16 +113,16 @@ def estimate(plan: Plan, workers: int, earlier: EarlierRuns | None = None) -> Es
     shared = sum(work.fits[name] + trials[name] for name in to_fit) + all_reranking
     longest = max((work.fits[name] for name in to_fit), default=0.0)
     seconds = STARTING_SECONDS + work.splitting * n_splits + max(shared / workers, longest) + work.finishing
-    hungriest = sorted((fits[name].bytes for name in to_fit), reverse=True)[:workers]
-    # The coordinator counts as two processes, since it holds the database too.
-    memory = (workers + 2) * _BYTES_A_PROCESS + n_rows * _BYTES_A_ROW + sum(hungriest)
-    memory += (len(hungriest) + 1) * n_candidates * _BYTES_A_CANDIDATE
     n_stored = n_lists + n_splits * (n_rows + len(fits) * n_candidates) + 3 * REPLICATES * grid.n_keys
+    disk = n_stored * _STORED_BYTES
+    in_threads = grid.is_audit or suits_threads(grid, work)
+    all_fits = [cost for name in to_fit for cost in (fits[name], *trial_costs[name])]
+    memory = peak_memory(plan, shape, n_classes, all_fits, disk, workers, in_threads)
     quick_sample = None
     if all_reranking / workers > max(_PATIENCE, seconds / 2):
         quick_sample = max(1, int(float(f"{n_users * workers * _PATIENCE / 2 / all_reranking:.1g}")))
     n_reused = n_splits * len(fits) - len(to_fit)
-    return Estimate(work, seconds, memory, n_stored * _STORED_BYTES, n_reused, quick_sample)
+    return Estimate(work, seconds, memory, disk, n_reused, quick_sample)
 
 
 def _shape(plan: Plan) -> costs.Shape:
@@ -138,9 +141,9 @@ def _fit_cost(plan: Plan, recommender: Recommender, shape: costs.Shape, **change
     return ALGORITHMS[recommender.algorithm].cost(shape, **values | changes)
 
 
-def _trials_seconds(plan: Plan, recommender: Recommender, shape: costs.Shape) -> float:
+def _trial_costs(plan: Plan, recommender: Recommender, shape: costs.Shape) -> list[costs.Cost]:
+    """Of each setting on each fold. A trial is never taken in parts."""
     space = search_space(plan.grid, recommender)
     fold = costs.Shape(shape.user_sizes, shape.item_sizes, shape.users).shrunk(1 - 1 / FOLDS)
-    return sum(
-        FOLDS * _fit_cost(plan, recommender, fold, **one).seconds for one in combinations(space) if one
-    )
+    settings = filter(None, combinations(space))
+    return FOLDS * [_fit_cost(plan, recommender, fold, **one)._replace(divisible=0.0) for one in settings]

@@ -5,17 +5,17 @@ import threading
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from calibcore.engine import placing
 from calibcore.engine.executors import open_threads
 from calibcore.experiment.entries import FROM_PYTHON
 from calibcore.experiment.grid import Grid
-from calibcore.storage.manifest import Manifest, Work
+from calibcore.planning import placing
+from calibcore.storage.manifest import Work
 
 
-def manifest(fit=1.0, reranking=1.0, **settings):
+def planned(fit=1.0, reranking=1.0, **settings):
     grid = Grid.of({"recommenders": ["svd"], **settings})
     work = Work(1.0, dict.fromkeys(grid.names, 0.0), dict.fromkeys(grid.names, fit), reranking, 1.0)
-    return Manifest(name="one", created=0.0, grid=grid, work=work)
+    return grid, work
 
 
 @pytest.mark.parametrize(
@@ -29,12 +29,12 @@ def manifest(fit=1.0, reranking=1.0, **settings):
 )
 def test_long_units_and_users_code_get_processes(monkeypatch, changes, in_threads):
     monkeypatch.setattr(placing, "is_compiled", lambda _: True)
-    assert placing.suits_threads(manifest(**changes)) == in_threads
+    assert placing.suits_threads(*planned(**changes)) == in_threads
 
 
 def test_a_first_run_compiles_in_processes(monkeypatch):
     monkeypatch.setattr(placing, "is_compiled", lambda _: False)
-    assert not placing.suits_threads(manifest())
+    assert not placing.suits_threads(*planned())
 
 
 def test_threads_add_up_on_one_core_each_and_the_limit_ends_with_them():

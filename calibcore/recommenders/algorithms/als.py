@@ -24,7 +24,7 @@ def _cost(shape: Shape, factors: int, iterations: int, **_: float) -> Cost:
     seconds = iterations * (
         shape.ratings * (factors + 20) * 1.7e-9 + (shape.users + shape.items) * factors**2 * 1e-9
     )
-    return scoring(shape, factors, seconds, 24 * factors * (shape.users + shape.items))
+    return scoring(shape, factors, seconds, 8 * factors * (shape.users + shape.items))
 
 
 ALS = Algorithm(
