@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import auditing, importing, kernels, pages, paper, rerankers, runs, serving
+from benchmarks import auditing, importing, kernels, pages, paper, rerankers, runs, serving, shapes
 
 
 def main() -> None:
@@ -15,6 +15,7 @@ def main() -> None:
         kernels.recommenders,
         runs.runs,
         runs.unusual,
+        shapes.shapes,
         runs.study,
         paper.paper,
         serving.serving,

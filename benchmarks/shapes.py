@@ -11,7 +11,8 @@ import pandas as pd
 from implicit.cpu.topk import topk
 
 import calibcore
-from benchmarks.timing import Row, best_seconds, command
+from benchmarks.runs import run
+from benchmarks.timing import Row, Usage, best_seconds
 from calibcore.engine.launch import assess
 from calibcore.planning.plan import make_plan
 from calibcore.ragged import Array, Ragged
@@ -88,9 +89,11 @@ def shapes() -> Iterator[Row]:
     for product in PRODUCTS:
         yield _candidates(*product)
     for name, data in DATA.items():
-        calibcore.add_dataset(name, *_made_up(data))
+        calibcore.add_dataset(name, *made_up(data))
     for work, settings in CASES.items():
-        yield work, _memory(calibcore.Grid.of(_FEW | settings)), "within 2×"
+        estimated, usage = estimated_and_measured(settings)
+        measured = f"took {usage.memory:.2f} GB in {usage.seconds:.0f} s"
+        yield work, f"estimated {estimated:.2f} GB, {measured}: {estimated / usage.memory:.2f}×", "within 2×"
 
 
 def _candidates(n_users: int, n_items: int, n_factors: int) -> Row:
@@ -125,7 +128,7 @@ def _plain_top(factors: Factors) -> Array:
     return np.vstack(found)
 
 
-def _made_up(data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
+def made_up(data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Ratings that are spread evenly over the items, which each have up to three genres and a maker."""
     random = np.random.default_rng(0)
     lengths = np.full(data.users, data.history)
@@ -141,14 +144,13 @@ def _made_up(data: Data) -> tuple[pd.DataFrame, pd.DataFrame]:
     return ratings, pd.DataFrame({"item": np.arange(data.items), "genres": joined, "maker": maker})
 
 
-def _memory(grid: calibcore.Grid) -> str:
+def estimated_and_measured(settings: dict[str, Any]) -> tuple[float, Usage]:
+    """The GB of memory that a small grid with these `settings` is estimated at, and what its run takes."""
+    grid = calibcore.Grid.of(_FEW | settings)
     estimated = assess(make_plan(grid), _WORKERS).memory / 1e9
     with TemporaryDirectory() as folder:
         file = Path(folder, "grid.toml")
         file.write_text(grid.to_toml(), "utf-8")
-        usage = command("run", file, "--name", "shape", "--workers", _WORKERS)
+        usage = run("shape", file, "--workers", _WORKERS)
     remove_run(find_folder("shape"))  # or the next case would reuse its candidates
-    return (
-        f"estimated {estimated:.2f} GB, took {usage.memory:.2f} GB in {usage.seconds:.0f} s: "
-        f"{estimated / usage.memory:.2f}×"
-    )
+    return estimated, usage

@@ -75,10 +75,10 @@ def count_classes(plan: Plan) -> int:
         column = column_of(dataset, name, isinstance(plan.grid.calibrate_on, str))
         if column or name == "genres":
             shares = dataset.item_attributes[column][1] if column else dataset.item_classes
-            count += np.count_nonzero(np.bincount(shares.index[is_used[shares.rows]]))
+            count += int(np.count_nonzero(np.bincount(shares.index[is_used[shares.rows]])))
         else:
             count += MOST_SUBPROFILES if plan.grid.has_personal_classes else len(POPULARITY_CLASSES)
-    return int(count)
+    return count
 
 
 def _block_bytes(grid: Grid, n_users: int, n_items: int, depth: int, n_classes: int) -> float:

@@ -9,7 +9,7 @@ from functools import partial
 
 import pytest
 
-from benchmarks import auditing, importing, pages, paper, rerankers, runs, serving, synthetic, timing
+from benchmarks import auditing, importing, pages, paper, rerankers, runs, serving, shapes, synthetic, timing
 from tests.docs import outside
 from tests.docs.manual import ROOT, snippets
 
@@ -32,6 +32,8 @@ def shrink_inputs(monkeypatch, archive):
     monkeypatch.setattr(serving, "TIMED_USERS", 5)
     monkeypatch.setattr(paper, "DATASETS", ["ml-1m"])
     monkeypatch.setattr(paper, "STUDY", '\nrecommenders = ["popularity"]\nweights = [0, 0.5]\nsplits = 1')
+    monkeypatch.setattr(shapes, "PRODUCTS", [(300, 5000, 8)])
+    monkeypatch.setattr(shapes, "DATA", dict.fromkeys(shapes.DATA, shapes.Data(30, 120, 6, 20)))
     monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
 
 
