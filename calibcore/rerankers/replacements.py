@@ -14,6 +14,8 @@ from calibcore.compiled import LANES, call, copy_plus, inner, kernel_using, padd
 from calibcore.ragged import Array
 from calibcore.rerankers.slots import Candidates, Sizes, Slots, allocate, entries_of
 
+_CELLS_AT_A_TIME = 1 << 14  # where each candidate needs one for every class
+
 
 class Cells(NamedTuple):
     """Room for the terms of one table, and for the sums of q that they come from."""
@@ -33,7 +35,8 @@ def allocate_cells(problem: Problem, candidates: Candidates) -> Cells:
     size = len(problem.position_weight)
     n_classes = problem.target.shape[1]
     most_slots = len(candidates.entry_slot) + n_classes
-    cells = np.empty((4, max((size + 1) * most_slots, len(candidates.score) * n_classes) + 2 * LANES))
+    for_a_row = min(len(candidates.score) * n_classes, _CELLS_AT_A_TIME)
+    cells = np.empty((4, max((size + 1) * most_slots, for_a_row) + 2 * LANES))
     totals = np.zeros(size * len(candidates.score))
     before = np.zeros((size + 1, 2, n_classes))
     after = np.zeros((size + 1, 2, n_classes))
@@ -224,7 +227,8 @@ def _fill_row(
     first = problem.start[user]
     n = problem.start[user + 1] - first
     sums = cells.before[len(listed)]
-    position = 0
+    room = (len(cells.target) - 2 * LANES) // sums.shape[1]
+    position = n_done = 0
     for candidate in range(n):
         if position < len(listed) - 1 and listed[position + (position >= row)] < candidate:
             position += 1
@@ -232,8 +236,10 @@ def _fill_row(
         for g in range(sums.shape[1]):
             sums[0, g] += cells.after[position, 0, g]
             sums[1, g] += cells.after[position, 1, g]
-        put_list(problem, user, sums, cells, candidate)
-    diverge_lists(problem, cells, n, divergence, out)
+        put_list(problem, user, sums, cells, candidate - n_done)
+        if candidate + 1 == min(n_done + room, n):
+            diverge_lists(problem, cells, candidate + 1 - n_done, divergence, out[n_done:])
+            n_done = candidate + 1
     for candidate in range(n, padded(n)):
         out[candidate] = out[0]
 

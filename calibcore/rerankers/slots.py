@@ -17,7 +17,7 @@ _SHARE_KINDS = 63  # shares are told apart at this resolution when looking for a
 
 
 class Slots(NamedTuple):
-    """One user's slots, sorted by class. A class starts with its *resting* slots, which add nothing to it."""
+    """One user's slots, sorted by class. A class starts with its *resting* slot, which adds nothing to it."""
 
     start: Array  # of each class
     entries_end: Array  # of each class, among the candidates' entries
@@ -31,6 +31,7 @@ class Slots(NamedTuple):
     term: Array
     change: Array
     latest: Array  # the last slot made for each kind of share
+    below: Array  # as of the last `refresh`: the weight below the line of every class, and the discount
 
 
 class Candidates(NamedTuple):
@@ -42,6 +43,9 @@ class Candidates(NamedTuple):
     group: Array  # candidates of one group leave the classes that they lack in the same state
     group_whole: Array
     group_total: Array
+    group_target: Array  # these three are of one class at a time
+    group_q: Array
+    group_term: Array
     entry_candidate: Array  # an entry for each class of each candidate
     entry_slot: Array
     entry_share: Array
@@ -54,7 +58,7 @@ class Candidates(NamedTuple):
 @kernel
 def allocate(problem: Problem) -> tuple[Slots, Candidates]:
     """Room for any one user of the block."""
-    depth, n_entries, n_groups = 0, 0, 1
+    depth, n_entries = 0, 0
     for user in range(len(problem.target)):
         first, end = problem.start[user], problem.start[user + 1]
         depth, count = max(depth, end - first), 0
@@ -62,21 +66,35 @@ def allocate(problem: Problem) -> tuple[Slots, Candidates]:
             count += (
                 problem.class_start[problem.class_row[at] + 1] - problem.class_start[problem.class_row[at]]
             )
-            if not problem.per_class and problem.weight[at] != problem.weight[first]:
-                n_groups = depth
         n_entries = max(n_entries, count)
     n_classes = problem.target.shape[1]
-    n_slots = padded(n_entries + n_groups * n_classes) + LANES
-    s, c = np.zeros((8, n_slots)), np.zeros((8, padded(depth) + LANES))
+    n_slots = padded(n_entries + n_classes) + LANES
+    s, c = np.zeros((8, n_slots)), np.zeros((11, padded(depth) + LANES))
     entries, shares = np.zeros((2, n_entries), np.uint32), np.zeros(n_entries)
     discount = problem.position_weight.copy()
     start, resting = np.zeros(n_classes + 1, np.uint32), np.zeros(n_slots, np.uint32)
     group, latest = np.zeros(padded(depth), np.uint32), np.zeros(_SHARE_KINDS + 1, np.uint32)
     entries_end = np.zeros(n_classes, np.uint32)
+    below = np.zeros(2)
     return (
-        Slots(start, entries_end, s[0], s[1], s[2], resting, s[3], s[4], s[5], s[6], s[7], latest),
+        Slots(start, entries_end, s[0], s[1], s[2], resting, s[3], s[4], s[5], s[6], s[7], latest, below),
         Candidates(
-            c[0], c[1], c[2], group, c[3], c[4], entries[0], entries[1], shares, c[5], c[6], c[7], discount
+            c[0],
+            c[1],
+            c[2],
+            group,
+            c[3],
+            c[4],
+            c[8],
+            c[9],
+            c[10],
+            entries[0],
+            entries[1],
+            shares,
+            c[5],
+            c[6],
+            c[7],
+            discount,
         ),
     )
 
@@ -85,7 +103,7 @@ def allocate(problem: Problem) -> tuple[Slots, Candidates]:
 def describe_user(problem: Problem, user: int, slots: Slots, candidates: Candidates) -> Sizes:
     """Fill in one user's slots and candidates."""
     n_entries, n_groups = _list_entries(problem, user, candidates, slots.entries_end)
-    return _assign_slots(problem, user, slots, candidates, slots.entries_end, n_groups), n_entries, n_groups
+    return _assign_slots(problem, user, slots, candidates, slots.entries_end), n_entries, n_groups
 
 
 @inner
@@ -123,22 +141,19 @@ def entries_of(problem: Problem, at: int) -> range:
 
 
 @inner
-def _assign_slots(
-    problem: Problem, user: int, slots: Slots, candidates: Candidates, ends: Array, n_groups: int
-) -> int:
+def _assign_slots(problem: Problem, user: int, slots: Slots, candidates: Candidates, ends: Array) -> int:
     """Entries of a class that add the same amounts share a slot. Returns the number of slots."""
     n_slots = 0
     slots.latest[:] = 0
     for g in range(len(ends)):
-        slots.start[g] = base = n_slots
-        for group in range(n_groups):
-            _describe(slots, n_slots, problem.target[user, g], 0.0, candidates.group_whole[group], n_slots)
-            n_slots += 1
+        slots.start[g] = resting = n_slots
+        _describe(slots, n_slots, problem.target[user, g], 0.0, candidates.group_whole[0], resting)
+        n_slots += 1
         for entry in range(ends[g - 1] if g else np.uint32(0), ends[g]):
             candidate, share = candidates.entry_candidate[entry], candidates.entry_share[entry]
             weight = problem.weight[problem.start[user] + candidate]
             kind = np.uint32(min(share, 1.0) * _SHARE_KINDS)
-            resting, slot = base + candidates.group[candidate], slots.latest[kind]
+            slot = slots.latest[kind]
             _describe(slots, n_slots, problem.target[user, g], weight * share, weight, resting)
             is_same = (slots.added_part[slot] == weight * share) & (slots.added_whole[slot] == weight)
             is_new = not (is_same & (slots.resting[slot] == resting) & (slot > resting))
@@ -218,6 +233,8 @@ def refresh(
     divergence: tuple[int, int],
 ) -> None:
     """Bring the terms up to date. `latest` is the pick since they last were, if nothing else has changed."""
+    slots.below[0] = whole
+    slots.below[1] = discount
     if problem.per_class and latest != NO_PICK:
         for entry in entries_of(problem, problem.start[user] + latest):  # no other class has moved
             g = np.uint32(problem.class_index[entry])
@@ -248,7 +265,7 @@ def evaluate(
     begin = 0
     for attribute in range(len(problem.attribute_end)):
         end = problem.attribute_end[attribute]
-        _sum_terms(slots, candidates, sizes[2], n, begin, end)
+        _sum_terms(slots, candidates, sizes[2], n, begin, end, divergence)
         finish_attribute(
             problem, attribute, divergence[1], candidates.total, candidates.divergence, padded(n)
         )
@@ -256,21 +273,63 @@ def evaluate(
 
 
 @inner
-def _sum_terms(slots: Slots, candidates: Candidates, n_groups: int, n: int, begin: int, end: int) -> None:
+def _sum_terms(
+    slots: Slots,
+    candidates: Candidates,
+    n_groups: int,
+    n: int,
+    begin: int,
+    end: int,
+    divergence: tuple[int, int],
+) -> None:
     """For each candidate, over the classes from `begin` to before `end`."""
-    for group in range(n_groups):
+    if n_groups == 1:
         total = 0.0
         for g in range(np.uint64(begin), np.uint64(end)):
-            total += slots.term[slots.start[g] + np.uint64(group)]
-        candidates.group_total[group] = total
-    if n_groups == 1:
-        total = candidates.group_total[0]
+            total += slots.term[slots.start[g]]
         for candidate in range(padded(n)):
             candidates.total[candidate] = total
     else:
+        _sum_resting_terms(slots, candidates, n_groups, begin, end, divergence)
         for candidate in range(n):
             candidates.total[candidate] = candidates.group_total[candidates.group[candidate]]
     for entry in range(
         np.uint64(slots.entries_end[begin - 1] if begin else 0), np.uint64(slots.entries_end[end - 1])
     ):
         candidates.total[candidates.entry_candidate[entry]] += slots.change[candidates.entry_slot[entry]]
+
+
+@inner
+def _sum_resting_terms(
+    slots: Slots, candidates: Candidates, n_groups: int, begin: int, end: int, divergence: tuple[int, int]
+) -> None:
+    """For each group, the terms of the classes as its candidates leave those that they lack.
+
+    A class that the list lacks too has q = 0 in every group, so its resting slot does for all. The few others
+    are evaluated here one by one, which spares a table of groups × classes.
+    """
+    whole = slots.below[0]
+    discount = slots.below[1]
+    size = padded(n_groups)
+    for group in range(size):
+        candidates.group_total[group] = 0.0
+    unlisted = 0.0
+    for g in range(begin, end):
+        resting = slots.start[g]
+        part = slots.part[resting]
+        target = slots.target[resting]
+        if part == 0:
+            unlisted += slots.term[resting]
+            continue
+        for group in range(size):
+            candidates.group_target[group] = target
+            candidates.group_q[group] = ratio(part, whole + discount * candidates.group_whole[group])
+        call(divergence[0], candidates.group_target, candidates.group_q, candidates.group_term, size)
+        for group in range(size):
+            candidates.group_total[group] += candidates.group_term[group]
+        for entry in range(np.uint64(slots.entries_end[g - 1] if g else 0), np.uint64(slots.entries_end[g])):
+            slot = candidates.entry_slot[entry]
+            its_group = candidates.group[candidates.entry_candidate[entry]]
+            slots.change[slot] = slots.term[slot] - candidates.group_term[its_group]
+    for group in range(size):
+        candidates.group_total[group] += unlisted
