@@ -1,6 +1,6 @@
 """Accuracy against calibration, and any metric against λ or position."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import altair as alt
@@ -45,8 +45,10 @@ def trade_off_curves(
     table["front"] = on_pareto_front(table, x, y) & pareto
     table["label"] = [_short(weight) for weight in table["weight"]]
     table["room"] = _room_for_labels(table, np.log(table[[x, y]]) if log else table[[x, y]])
-    across = _scale(log, padding=48, nice=False)  # which leaves room for the labels at the right
-    up = _scale(log, padding=22, nice=False)
+    across = _scale(
+        [*table[x], *filter(None, [limit])], log, padding=48, nice=False
+    )  # which leaves room for the labels at the right
+    up = _scale(table[y], log, padding=22, nice=False)
     base = alt.Chart().encode(
         x=alt.X(f"{x}:Q", title=metric_title(x), scale=across, axis=alt.Axis(tickCount=6, labelOverlap=True)),
         y=alt.Y(f"{y}:Q", title=metric_title(y), scale=up, axis=alt.Axis(tickCount=6)),
@@ -86,7 +88,12 @@ def against_lambda(lines: Lines, metric: str, *, log: bool = False) -> alt.Layer
         labelOverlap=False,
         labelFlush=False,
     )
-    x = alt.X("place:Q", title="λ", axis=axis, scale=alt.Scale(nice=False, padding=10))
+    x = alt.X(
+        "place:Q",
+        title="λ",
+        axis=axis,
+        scale=alt.Scale(domain=[0, max([1, *places.values()])], nice=False, padding=10),
+    )
     return _against(table, lines, x, "lambda", metric, log)
 
 
@@ -109,11 +116,18 @@ def against_position(lines: Lines, metric: str, *, log: bool = False) -> alt.Lay
 def _against(
     table: pd.DataFrame, lines: Lines, x: alt.X, order: str, metric: str, log: bool
 ) -> alt.LayerChart:
-    base = alt.Chart().encode(x=x, y=alt.Y(f"{metric}:Q", title=metric_title(metric), scale=_scale(log)))
+    base = alt.Chart().encode(
+        x=x, y=alt.Y(f"{metric}:Q", title=metric_title(metric), scale=_scale(table[metric], log))
+    )
     return _layers(table, lines, base, order, [metric])
 
 
-def _scale(log: bool, **options: Any) -> alt.Scale:
+def _scale(values: Iterable[float], log: bool, **options: Any) -> alt.Scale:
+    if len(distinct := set(values)) == 1:
+        # Vega would round the one tick of such an axis to a whole number.
+        value = distinct.pop()
+        margin = abs(value) / 10 or 1
+        options["domain"] = [value - margin, value + margin]
     return alt.Scale(type="log", **options) if log else alt.Scale(zero=False, **options)
 
 

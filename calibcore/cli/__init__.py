@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from calibcore.cli import auditing, dashboard, datasets, results, running, serving, studies
+from calibcore.cli import auditing, dashboard, datasets, figures, results, running, serving, studies
 from calibcore.errors import InputError, RunError
 from calibcore.installed import needing_more
 
@@ -34,7 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     """The parser of all commands. It imports nothing heavy, so that help is quick."""
     parser = argparse.ArgumentParser(prog="calibcore", description="Compare calibrated recommender systems.")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND", parser_class=_Command)
-    for module in (dashboard, auditing, running, studies, results, serving, datasets):
+    for module in (dashboard, auditing, running, studies, results, figures, serving, datasets):
         module.register(commands)
     return parser
 

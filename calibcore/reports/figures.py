@@ -135,15 +135,20 @@ class Figures:
         if log is None:
             log = len(contenders(drawn.points)) < drawn.points["recommender"].nunique()
         limit = limit_of(answer, self.results.means, x)
-        notes = {
-            f"{METRIC_LABELS[y]} against {metric_in_prose(x)}, {about}. Numbers beside points are λ.": True,
-            _about_hollow(drawn): True,
-            "The star is the configuration to deploy.": drawn.points["to_deploy"].any(),
-            f"The upright dashed line is the lowest {metric_in_prose(x)} that the limit allows.": limit,
-            "The grey band is the Pareto front.": pareto,
-            "Both axes are logarithmic.": log,
-        }
-        caption = " ".join(note for note, applies in notes.items() if note and applies)
+        notes = [
+            f"{METRIC_LABELS[y]} against {metric_in_prose(x)}, {about}. Numbers beside points are λ.",
+            _about_hollow(drawn),
+        ]
+        if answer and drawn.points["to_deploy"].any():
+            name = self.names.configuration(*answer.configuration)
+            notes.append(f"The star is the configuration to deploy, {name}.")
+        if limit:
+            notes.append(f"The upright dashed line is the lowest {metric_in_prose(x)} that the limit allows.")
+        if pareto:
+            notes.append("The grey band is the Pareto front.")
+        if log:
+            notes.append("Both axes are logarithmic.")
+        caption = " ".join(filter(None, notes))
         return Figure(
             curves.trade_off_curves(drawn, x, y, log=log, pareto=pareto, limit=limit), caption, shared
         )

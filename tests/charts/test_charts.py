@@ -1,5 +1,7 @@
 """Pages skip Vega-Lite's validation for speed, so it happens here."""
 
+import re
+
 import pandas as pd
 import pytest
 
@@ -8,6 +10,7 @@ from calibcore.charts import curves, distributions, groups, protocol
 from calibcore.charts.images import image, specification
 from calibcore.charts.labels import Names
 from calibcore.charts.lines import Lines, contenders
+from calibcore.charts.printing import printed
 from calibcore.experiment.configuration import Configuration
 from calibcore.stats.groups import group_means, group_users
 
@@ -34,6 +37,7 @@ def test_every_chart_is_valid_vega_lite(base):
         protocol.score_intervals(base.ranking(), names),
         distributions.genre_bars(fairness.genre_shares(results, one)),
         distributions.histogram(sizes.to_numpy(), "Size", "Users", log=True),
+        distributions.count_bars(sizes.value_counts(), "Size", "Users"),
         groups.group_curves(group_means(group_users(sizes), values), colours, "Size", "mrmc"),
         groups.group_curves(group_means(regions, values), colours, "Region", "mrmc"),
         groups.gap_bars(fairness.worst_and_best(group_means(regions, values), "mrmc"), "mrmc"),
@@ -41,6 +45,14 @@ def test_every_chart_is_valid_vega_lite(base):
     for chart in charts:
         (rows,) = chart.to_dict(validate=True)["datasets"].values()
         assert rows
+        assert 'width="343"' in printed(specification(chart), "page", "svg").decode()[:300]
+
+
+def test_an_axis_with_one_value_has_ticks_around_it():
+    table = pd.DataFrame([("als", "LIN", "KL", "0.5", 0.25)], columns=[*Configuration._fields, "mrmc"])
+    chart = curves.against_lambda(Lines.of(table, Names.of(["als"]), "recommender", {}), "mrmc")
+    ticks = re.findall(r">([\d.]+)</text>", image(specification(chart), "svg").decode())
+    assert {0, 1, 0.24, 0.26} <= set(map(float, ticks))
 
 
 def test_the_pareto_front_by_hand():

@@ -23,7 +23,7 @@ from tests.servers import dask_cluster
 
 SCHEDULER = "tcp://127.0.0.1:8786"
 # As in "with `calibcore split`".
-ONLY_NAMED = (["audit"], ["run"], ["split"], ["deploy"], ["rerank"], ["check"], ["datasets"])
+ONLY_NAMED = (["audit"], ["run"], ["split"], ["deploy"], ["rerank"], ["check"], ["figure"], ["datasets"])
 
 
 class Reader:

@@ -43,7 +43,9 @@ def test_exports_have_the_documented_columns_in_every_format(base, cli, tmp_path
             tmp_path / "t.parquet",
         )
         stored = pd.read_parquet(tmp_path / "t.parquet")[columns.split(",")]
-        printed = pd.read_csv(io.StringIO(output), dtype=stored.dtypes.to_dict())
+        printed = pd.read_csv(
+            io.StringIO(output), dtype=stored.dtypes.to_dict(), float_precision="round_trip"
+        )
         pd.testing.assert_frame_equal(printed[stored.columns], stored, check_exact=True)
 
 

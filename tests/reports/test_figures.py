@@ -1,6 +1,8 @@
 """Figures for print, judged by what is in their files."""
 
+import re
 from itertools import combinations
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -148,3 +150,15 @@ def test_mistakes_are_named_and_leave_no_file(base, name, options, message, tmp_
     with pytest.raises(calibcore.InputError, match=message):
         base.figure(name, tmp_path / "figure.pdf", **options)
     assert not (tmp_path / "figure.pdf").exists()
+
+
+def test_the_command_writes_the_figure_and_prints_its_caption(base, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    status, caption, notes = cli("figure", "base", "--no-star", "--lines", "divergence", "--width", "300")
+    assert (status, "a line for each divergence" in caption, "star" in caption) == (0, True, False)
+    assert all(note in notes for note in (*base.caveats, "base-tradeoff.pdf"))
+    assert tex.page_of(tmp_path / "base-tradeoff.pdf").width == 300
+    assert cli("figure", "base", "--figure", "lambda", "--metric", "map", "--output", "f.svg")[0] == 0
+    words = " ".join(ElementTree.parse("f.svg").getroot().itertext())
+    assert re.search("MAP .higher is better", words)
+    assert "End it in .pdf" in cli("figure", "base", "--output", "f.jpg")[2]

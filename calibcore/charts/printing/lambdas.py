@@ -16,7 +16,7 @@ _SIDES = np.array([(1, 0), (0, 1), (0, -1), (-1, 0), (1, 1), (1, -1), (-1, 1), (
 _POINT = 3.0  # the room around a point, from its centre
 _STAR = 6.5
 _SAME_PLACE = 6
-_CLEAR = 1.5  # nearer than this to a point of another line, a label could be taken for its own
+_CLEAR = 1.5  # how much nearer a label must be to its own point than to one of another λ
 _MOST_LABELLED = 3  # of more lines, all but one have only their ends and their middle labelled
 
 
@@ -107,15 +107,16 @@ class _Placing:
         """How many points it covers or could be taken to name, and how much it crosses lines."""
         apart = np.maximum(np.abs(self.places - box.centre) - box.half, 0)
         distances = np.linalg.norm(apart, axis=1) - self.radii
-        is_confused = distances < min(distances[point.name], 0) - 0.5
-        if not point["is_end"]:
-            is_confused |= (self.points["line"] != point["line"]).to_numpy() & (distances < _CLEAR)
+        is_near = distances < distances[point.name] + _CLEAR
+        is_apart = np.linalg.norm(self.places - self.places[point.name], axis=1) > self.radii[point.name]
+        is_covered = distances < min(distances[point.name], 0) - 0.5
+        is_confused = is_covered | (is_near & is_apart & (self.points["weight"] != point["weight"]))
         is_crossed = (np.abs(self.lines - box.centre) < box.half).all(axis=1)
         return int(is_confused.sum()), int(is_crossed.sum())
 
-    def shift(self, point: pd.Series, text: str) -> Array | None:
+    def shift(self, point: pd.Series) -> Array | None:
         """Take the best place beside a point, if any will do. The label of a line's end may cross a line."""
-        half = _half_size(text)
+        half = _half_size(point["label"])
         place = self.places[point.name]
         gaps = self.radii[point.name] * np.where(_SIDES.all(axis=1, keepdims=True), 0.6, 1.1)
         around = [_Box(place + shift, half) for shift in _SIDES * (half + gaps)]
@@ -137,8 +138,7 @@ def _placed(points: pd.DataFrame, places: Array, plot: Spec) -> pd.DataFrame:
     for at, point in _wanted(points).iterrows():
         if any(np.allclose(place, places[at], atol=_SAME_PLACE) for place in labelled[point["weight"]]):
             continue
-        text = f"λ = {point['label']}" if point["to_deploy"] and point["lambda"] > 0 else point["label"]
-        if (shift := placing.shift(point, text)) is not None:
+        if (shift := placing.shift(point)) is not None:
             labelled[point["weight"]].append(places[at])
-            rows.append({**point, "label": text, "dx": shift[0], "dy": shift[1]})
+            rows.append({**point, "dx": shift[0], "dy": shift[1]})
     return pd.DataFrame(rows)
