@@ -94,8 +94,8 @@ def _figures(table: MainTable, sheet: Sheet, stems: list[str]) -> Iterator[tuple
         with run.results.store.held_open():
             curves = figure(run.results, "tradeoff", star=False, **narrowed)
         caption = f"{_where(run)}. {curves.caption} The curves are over all users."
-        placed = latex.figure(f"{path}.pdf", caption=caption, label=f"fig:{stem}{sheet.key}", is_wide=True)
-        yield path, curves.printed("page"), placed
+        placed = latex.figure(f"{path}.pdf", caption=caption, label=f"fig:{stem}{sheet.key}")
+        yield path, curves.printed("column"), placed
 
 
 def write_paper(design: Design, table: MainTable, folder: Path, overwrite: bool = False) -> Path:

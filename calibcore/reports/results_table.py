@@ -7,23 +7,32 @@ from calibcore.analysis.main_table import MainTable
 from calibcore.reports import latex
 from calibcore.reports.display import Display
 from calibcore.reports.latex import Cell
+from calibcore.reports.latex import Column
 from calibcore.reports.sheet_notes import beyond_limit, doubts, legend
 from calibcore.reports.sheets import Sheet, sheets
 
 _LINE = 110
+_FEW_COLUMNS = 4
 _MOST_WAITING = 8  # LaTeX stops when too many floats wait for a page
 
 
 def results_latex(table: MainTable, sheet: Sheet) -> str:
     """One sheet's values."""
+    columns = sheet.columns()
     return latex.table(
         ["Re-ranker"],
-        sheet.columns(),
+        columns if len(columns) <= _FEW_COLUMNS else list(map(_narrow, columns)),
         sheet.blocks(),
         caption=f"Results with {sheet.title}." if sheet.ablation else "Results.",
         label=f"tab:results{sheet.key}",
         notes=[*legend(table, sheet), *doubts(sheet)],
     )
+
+
+def _narrow(column: Column) -> Column:
+    """With its cut-off on a line of its own, so that three metrics of three datasets fit a page."""
+    metric, at, cutoff = column.heading.rpartition("@")
+    return Column("Miscal." if metric == "Miscalibration" else metric, column.group, at + cutoff)
 
 
 def lambdas_latex(sheet: Sheet) -> str:

@@ -55,10 +55,11 @@ def legend(table: MainTable, sheet: Sheet) -> list[str]:
         f"{how_it_was_tested(table)}.",
         " ".join([*how_lambda_was_chosen(table, sheet.runs), f"Users reported on: {users}."]),
     ]
-    if any((part["weight"] == UNCALIBRATED.weight).any() for part in sheet.parts):
+    rows = sheet.rows
+    if at_zero := rows.loc[rows["weight"] == UNCALIBRATED.weight, "tradeoff"].unique().tolist():
         notes.append(
-            "Where λ is 0, no other λ of the grid was better calibrated within the limit, though a smaller "
-            "step might be."
+            f"In some cases, λ = 0 was chosen for {listed(at_zero)}: no other λ of the grid was better "
+            "calibrated within the limit, though a smaller step might be."
         )
     if untested := [one.heading() for one in sheet.measures if not one.is_per_user]:
         notes.append(f"{listed(untested)}: a figure of all lists together, which has no paired test.")

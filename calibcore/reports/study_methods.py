@@ -20,21 +20,29 @@ def methods_latex(design: Design, table: MainTable, cited: Sequence[Citation]) -
     own_data, common_data = _own_and_common(runs, data_sentences)
     own_systems, common_systems = _own_and_common(runs, method_sentences)
     data = [sentence for sentences in own_data for sentence in sentences]
-    data += [f"The same protocol held for {'both' if len(runs) == 2 else 'all'} datasets."] * bool(
-        data and common_data
-    )
+    if data and common_data:
+        data.append("The rest holds for every dataset.")
     systems = [
         f"On {results.grid.dataset}: {' '.join(sentences)}"
         for results, sentences in zip(runs, own_systems, strict=True)
         if sentences
     ]
-    paragraphs = [
-        latex.prose(" ".join([*data, *common_data])),
-        latex.prose(" ".join([*systems, *common_systems])),
-        latex.prose(" ".join([*_what_was_varied(design), *_of_the_table(table)])),
-        _sources(cited),
+    metrics = {one.metric.label: one.metric.help for sheet in sheets(table) for one in sheet.measures}
+    comparison = [
+        *_what_was_varied(design),
+        *how_lambda_was_chosen(table, table.runs),
+        f"Each system was tested against {how_it_was_tested(table)}.",
     ]
-    return "\n\n".join(paragraphs) + "\n"
+    paragraphs = {
+        "Data": latex.prose(" ".join([*data, *common_data])),
+        "Systems": latex.prose(" ".join([*systems, *common_systems])),
+        "Metrics": " ".join(
+            rf"\emph{{{latex.prose(label)}.}} {latex.prose(text)}" for label, text in metrics.items()
+        ),
+        "Comparison": latex.prose(" ".join(comparison)),
+        "Sources": _sources(cited),
+    }
+    return "\n".join(f"\\paragraph{{{title}}}\n{text}\n" for title, text in paragraphs.items())
 
 
 def _own_and_common(
@@ -55,20 +63,11 @@ def _what_was_varied(design: Design) -> list[str]:
     ]
     every = "every combination of " if len(varied) > 1 else ""
     sentences = [
-        f"The experiment was run with {every}{listed(varied)}, and is described above with the first."
+        f"The experiment was run with {every}{listed(varied)}, and is described above with the first values."
     ]
     if "list_size" in design.varied:
         sentences.append("A metric's cut-off is the list size, unless its heading states another.")
     return sentences
-
-
-def _of_the_table(table: MainTable) -> list[str]:
-    metrics = {one.metric.label: one.metric.help for sheet in sheets(table) for one in sheet.measures}
-    return [
-        *(f"{label}: {meaning}" for label, meaning in metrics.items()),
-        *how_lambda_was_chosen(table, table.runs),
-        f"Each system was tested against {how_it_was_tested(table)}.",
-    ]
 
 
 def _sources(cited: Sequence[Citation]) -> str:

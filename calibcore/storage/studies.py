@@ -90,10 +90,10 @@ class StudyFolder(Activity):
 
 
 def extent_of(design: Design, n_runs: int) -> str:
-    """Such as "9 runs: 3 datasets × 3 values of list_size"."""
+    """Such as "9 runs: 3 datasets × 3 values of list size"."""
     n_datasets = len(design.grids)
     factors = [f"{n_datasets} datasets" if n_datasets > 1 else "1 dataset"]
-    factors += [f"{len(values)} values of {name}" for name, values in design.varied.items()]
+    factors += [f"{len(values)} values of {name.replace('_', ' ')}" for name, values in design.varied.items()]
     validation = ", with validation runs" if n_runs > n_datasets * len(design.ablations) else ""
     return f"{n_runs} run{'s' * (n_runs != 1)}: {' × '.join(factors)}{validation}"
 

@@ -32,7 +32,7 @@ def test_a_study_is_launched_read_and_taken_away(study, visitor, tmp_path):
     visitor.sees("A study called paper exists")
     visitor.type("Name", "second")
     visitor.page.reload()
-    visitor.sees("2 datasets × 2 values of position_weights")
+    visitor.sees("2 datasets × 2 values of position weights")
     visitor.settle()
     visitor.shoot("study-form")
     visitor.click("Launch")
@@ -41,7 +41,7 @@ def test_a_study_is_launched_read_and_taken_away(study, visitor, tmp_path):
 
     second = calibcore.open_study("second")
     visitor.choose("Baseline", "LIN")
-    visitor.choose("Metrics", "recall", "stMultiSelect")
+    visitor.choose("Metrics", "Recall", "stMultiSelect")
     visitor.choose("With", "position weights discounted")
     visitor.page.reload()
     visitor.sees("from LIN of the same recommender")
@@ -55,7 +55,7 @@ def test_a_study_is_launched_read_and_taken_away(study, visitor, tmp_path):
     for column in ("recall", "map_p"):
         assert downloaded[column].tolist() == pytest.approx(expected[column].tolist(), nan_ok=True)
     with zipfile.ZipFile(io.BytesIO(visitor.download("Everything for a paper"))) as paper:
-        assert "Recall@4" in paper.read("tables/results-position-weights-discounted.tex").decode()
+        assert "Recall" in paper.read("tables/results-position-weights-discounted.tex").decode()
         assert sum(name.endswith(".pdf") for name in paper.namelist()) == 4
 
     visitor.click_first_row(0)

@@ -23,6 +23,7 @@ class Column:
 
     heading: str
     group: str = ""
+    under: str = ""  # a second line of its heading, such as a cut-off
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from calibcore.reports.latex.text import width_of, wrapped
 PAGE_WIDTH = 342  # of 345
 PAGE_HEIGHT = 520  # of 550
 COLUMN_WIDTH = 235  # of the narrowest common two-column page's 240
-GAP = 7  # between columns
+GAP = 6  # between columns
 LINE = 10  # 9.5 at 8 pt, with room for accents and superscripts
 _WIDEST_LABELS = 190  # all of them together, if the values need further tables
 _NARROWEST_LABEL = 80  # rather than wrap a label more tightly, the table breaks
 _WIDEST_VALUE = 110
 _WIDEST_MARK = 24
+_HANGING = 4.5  # so much of a superscript, which is one star, stands in the gap after its column
 _ROOM_FOR_HEADING = 44  # a heading wraps if it is wider than this and than its values
 _ROOM_FOR_GROUP = 100
 _MOST_LINES = 12  # of a cell, which the longest name does not reach
@@ -108,7 +109,10 @@ def across(
     for place, column in enumerate(columns, len(labels)):
         cells = [row[place] for row in rows]
         marks = min(max((width_of(cell.mark) for cell in cells), default=0), _WIDEST_MARK)
-        values.append(Measured(place, column, _with_heading(cells, column.heading, _WIDEST_VALUE), marks))
+        width = max(
+            _with_heading(cells, column.heading, _WIDEST_VALUE), _width([Cell(column.under)], _WIDEST_VALUE)
+        )
+        values.append(Measured(place, column, width, max(0, marks - _HANGING)))
     layouts = []
     for most in range(PAGE_WIDTH - 2, 0, -10):
         measured = [

@@ -59,7 +59,7 @@ _MATH = {
     for name in names.split()
 } | {
     "λ": "lambda", "Λ": "Lambda", "µ": "mu", "ς": "varsigma", "×": "times", "±": "pm", "≤": "leq",
-    "≥": "geq", "≠": "neq", "≈": "approx", "↑": "uparrow", "↓": "downarrow",
+    "≥": "geq", "≠": "neq", "≈": "approx", "↑": "uparrow", "↓": "downarrow", "∈": "in",
 }  # fmt: skip
 _LETTERS = {"ß": "ss", "æ": "ae", "Æ": "AE", "œ": "oe", "Œ": "OE", "ø": "o", "Ø": "O", "ł": "l", "Ł": "L"}
 _ACCENTS = {

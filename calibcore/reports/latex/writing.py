@@ -188,6 +188,10 @@ def _head(labels: Sequence[Measured], values: Sequence[Measured]) -> Strip:
     if any(one.column.group for one in values):
         strips += _group_headings(len(labels), values)
     strips.append(_row(headings, labels, values, "b"))
+    if any(one.column.under for one in values):
+        for one in columns:
+            headings[one.place] = Cell(one.column.under)
+        strips.append(_row(headings, labels, values))
     return Strip("\n".join(strip.code for strip in strips), sum(strip.height for strip in strips))
 
 

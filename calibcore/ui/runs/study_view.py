@@ -62,6 +62,7 @@ def _edit_table(study: StudyFolder) -> TableSettings:
             list(dict.fromkeys([*measures, *METRICS, *typed])),
             "metrics",
             measures,
+            format_func=lambda name: METRICS[name].label if name in METRICS else name,
             accept_new_options=True,
             help="For a cut-off, type it after the metric, as ndcg@5. Without one it is the list's size.",
         )
