@@ -6,8 +6,7 @@ from textwrap import fill
 from calibcore.analysis.main_table import MainTable
 from calibcore.reports import latex
 from calibcore.reports.display import Display
-from calibcore.reports.latex import Cell
-from calibcore.reports.latex import Column
+from calibcore.reports.latex import Cell, Column
 from calibcore.reports.sheet_notes import beyond_limit, doubts, legend
 from calibcore.reports.sheets import Sheet, sheets
 
