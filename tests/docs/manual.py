@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tests.browser.driving import ROOT
 
 README = ROOT / "README.md"
+INSTALLING = ROOT / "docs/installing.md"
 _LINKED = [ROOT / link for link in re.findall(r"\]\(([^)]+\.md)\)", README.read_text("utf-8"))]
 PAGES = list(dict.fromkeys([README, *_LINKED, *sorted(ROOT.glob("docs/*.md"))]))
 _BLOCK_OR_INLINE = r"```(\w*)\n(.*?)```|`((?:calibcore|pip|python|pytest|streamlit)\s[^`]+)`"
@@ -23,7 +24,7 @@ class Snippet(NamedTuple):
             return "extending"
         if "requirements-serving.txt" in self.code and "pip install" in self.code:
             return "light install"  # in tests/test_install.py, which has the wheel
-        if "pip install" in self.code or self.page.parent.name == "data":
+        if "pip install" in self.code or self.page in (INSTALLING, ROOT / "data/README.md"):
             return "installing"
         return "benchmarks" if "-m benchmarks" in self.code else "using"
 

@@ -13,14 +13,17 @@ import pytest
 
 from tests.browser.driving import Visitor, serving
 from tests.docs import outside
-from tests.docs.manual import ROOT, snippets
+from tests.docs.manual import INSTALLING, ROOT, snippets
 from tests.kernels import share_kernels
+
+COMMIT_ALL = "git init -q && git add -A && git -c user.name=a -c user.email=a@example.org commit -qm all"
 
 
 @pytest.mark.whole_system
 def test_every_line_that_installs_works(browser, tmp_path):
     checkout, environment = tmp_path / "checkout", new_environment(tmp_path)
     shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", "*venv", ".*_cache", "__pycache__"))
+    subprocess.run(COMMIT_ALL, shell=True, cwd=checkout, check=True)
     share_kernels(checkout / "calibcore")
     outside.write_publishers_files(tmp_path)
 
@@ -30,10 +33,11 @@ def test_every_line_that_installs_works(browser, tmp_path):
         return done.stdout
 
     said = ""
-    for _, language, code in snippets("installing"):
+    # The page on installing comes last: its libraries take NumPy and pandas back a version.
+    for _, language, code in sorted(snippets("installing"), key=lambda one: one.page == INSTALLING):
         unpack_ahead(code, checkout, environment)
         if language == "python":
-            output_of("python", "-c", code)
+            said += output_of("python", "-c", code)
         elif "streamlit run" in code:
             with serving(["bash", "-ec", code], checkout, environment, seconds=600) as address:
                 visitor = Visitor(browser, address)
@@ -44,17 +48,21 @@ def test_every_line_that_installs_works(browser, tmp_path):
 
     assert re.search(r"\b1 passed", said)
     assert re.search(r"\d× WarpRec", said)
+    maps = {name: float(value) for name, value in re.findall(r"^([\w-]+) +(0\.\d+)$", said, re.MULTILINE)}
+    assert maps["rectools-ease"] == pytest.approx(maps["ease"], rel=1e-3)
+    assert maps["lenskit-als"] > maps["popularity"]
     for name in ("ml-small-ratings.parquet", "ml-small-items.parquet"):
         pd.testing.assert_frame_equal(pd.read_parquet(checkout / name), pd.read_parquet(ROOT / "data" / name))
 
 
 def unpack_ahead(code, checkout, environment):
     """pip takes minutes to unpack what uv links in seconds. Each line still goes through pip."""
+    # uv ignores pip's folders of wheels, and would download PyTorch with gigabytes of CUDA in their place.
+    for_uv = environment | {"UV_FIND_LINKS": ",".join(environment.get("PIP_FIND_LINKS", "").split())}
     if uv := shutil.which("uv"):
         for wanted in re.findall(r"pip install (?!--no-deps)([^&\n]+)", code):
-            subprocess.run(
-                [uv, "pip", "install", "-q", *shlex.split(wanted)], cwd=checkout, env=environment, check=True
-            )
+            line = f"{shlex.quote(uv)} pip install -q {wanted}"
+            subprocess.run(line, shell=True, cwd=checkout, env=for_uv, check=True)
 
 
 def new_environment(folder):
