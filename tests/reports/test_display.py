@@ -1,5 +1,6 @@
 """What results look like in a terminal and in a notebook."""
 
+import errno
 import pickle
 
 import pandas as pd
@@ -89,3 +90,17 @@ def test_an_audit_shows_and_draws_nothing_of_accuracy():
     for name, options in {"tradeoff": {}, "score": {}, "lambda": {}, "position": {"metric": "map"}}.items():
         with pytest.raises(calibcore.InputError, match=r"is an audit|has no λ"):
             audit.plot(name, **options)
+
+
+def test_an_unfinished_run_says_so(films, monkeypatch):
+    def full_disk(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("calibcore.engine.coordinator.finish", full_disk)
+    with pytest.raises(calibcore.RunError):
+        calibcore.run("stopped", **made_up.GRID | {"recommenders": ["ease"], "splits": 1})
+    run = calibcore.open_run("stopped")
+    assert "Partial results" in repr(run)
+    assert set(run.plot().data["series"]) == {"LIN", "LOG"}
+    with pytest.raises(calibcore.InputError, match="when the run finishes"):
+        run.plot("intervals")
