@@ -1,5 +1,7 @@
 """The tables of groups of users, against plain pandas and against the Fairness page."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -32,6 +34,15 @@ def test_groups_and_gaps_equal_plain_pandas(base):
         gaps[["worst_served", "worst_mean"]].to_numpy().tolist()
         == worst[["group", "mean"]].to_numpy().tolist()
     )
+
+
+def test_the_command_line_exports_the_same_groups(base, cli):
+    options = ("--by", "size", "--bins", 3, "--binning", "equal-width", "--metrics", "upd", "--weight", 0.3)
+    exported = pd.read_csv(io.StringIO(cli("export", "base", "--table", "groups", *options)[1]))
+    table = base.table("groups", by="size", bins=3, binning="equal-width", metrics="upd", weight=0.3)
+    assert exported["group"].tolist() == table["group"].tolist()
+    assert exported["mean"].tolist() == pytest.approx(table["mean"].tolist())
+    assert table["group"].nunique() == 3
 
 
 def test_a_groups_lift_is_that_of_its_means_and_the_page_shows_the_same(films, tmp_path):

@@ -1,10 +1,13 @@
 """A user's own metric: on new runs and old ones, and in a process that lacks its function."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import calibcore
 from calibcore.metrics import own, registry
+from tests import made_up
+from tests.ui.result_pages import opened
 
 SOME = {"recommender": "ease", "tradeoff": "LIN", "divergence": "KL", "weight": [0.3, 0.45]}
 
@@ -36,6 +39,38 @@ def test_own_functions_equal_the_built_in_metrics_that_they_spell_out(base):
     table = base.table("positions", metrics=names, split=1, **SOME)
     np.testing.assert_allclose(table[names[:3]], table[["recall", "average_popularity", "miscalibration"]])
     assert (table["seen"] == 0).all()
+
+
+def test_a_run_keeps_the_means_for_a_process_without_the_function(films, cli, tmp_path):
+    grid = made_up.GRID | {"recommenders": ["ease"], "splits": 1, "metrics": ["first_id"]}
+    with pytest.raises(calibcore.InputError, match=r"no metric first_id here.*calibcore\.add_metric"):
+        calibcore.run("mine", **grid)
+    calls = []
+    calibcore.add_metric(
+        "first_id", lambda items: calls.append(1) or int(items[0]), lower_is_better=True, help="An *id*."
+    )
+    run = calibcore.run("mine", **grid)
+    calls.clear()
+    stored = run.curves()
+    assert not calls
+    assert stored["first_id"].nunique() > 1
+
+    calibcore.add_metric("first_id", lambda items: 7)
+    assert (run.curves()["first_id"] == 7).all()
+
+    forget_own_metrics()
+    run = calibcore.open_run("mine")
+    pd.testing.assert_frame_equal(run.curves(), stored)
+    assert run.curves(**SOME)["first_id"].isna().tolist() == [False, True]
+    assert "first_id" in registry.LOWER_IS_BETTER
+    run.report(tmp_path / "report.html")
+    assert "First id: An *id*." in (tmp_path / "report.html").read_text()
+    code, _, message = cli("export", "mine", "--table", "groups", "--metrics", "first_id")
+    assert code and "A run holds no code" in message
+
+    page = opened("curves?x=first_id")
+    assert set(page.table("curves")["first_id"]) <= set(stored["first_id"])
+    assert "An *id*." in page.text
 
 
 def test_a_user_without_a_value_is_left_out(base):
