@@ -1,7 +1,7 @@
 """Each user's value of any metric at any cut-off: read where the run holds it, and else from its lists."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import and_
@@ -60,26 +60,33 @@ class Measured:
 
         So the mean of these is the measure, and a paired test on them is a test of it.
         """
-        return {measure: self._over_splits(measure, True) for measure in self.by_split}
+        return {measure: terms for measure, (terms, _) in self._over_splits.items()}
 
     def weights(self, measure: Measure) -> pd.Series:
         """Those that `per_user` is multiplied by. Only popularity lift and UPD have any other than 1."""
-        return self._over_splits(measure, False)
+        return self._over_splits[measure][1]
 
     def own_values(self, measure: Measure) -> pd.Series:
         """Like `per_user`, without the weights: what each user's own lists come to."""
         return self.per_user[measure] / self.weights(measure)
 
-    def _over_splits(self, measure: Measure, with_values: bool) -> pd.Series:
-        splits = [one for one in self.by_split[measure].values() if len(one.users)]
-        n_keys = max((one.users.max() + 1 for one in splits), default=0)
-        sums = np.zeros(n_keys)
-        counts = np.zeros(n_keys)
-        for users, values, weights in splits:
-            sums[users] += weights / weights.mean() * (values if with_values else 1)
-            counts[users] += 1
-        keys = np.flatnonzero(counts)
-        return pd.Series(sums[keys] / counts[keys], pd.Index(keys, name="user_key"))
+    @cached_property
+    def _over_splits(self) -> dict[Measure, tuple[pd.Series, pd.Series]]:
+        return {measure: _averaged(splits.values()) for measure, splits in self.by_split.items()}
+
+
+def _averaged(splits: Iterable[Values]) -> tuple[pd.Series, pd.Series]:
+    """Each user's mean of their weighted values, and of their weights."""
+    splits = [one for one in splits if len(one.users)]
+    n_keys = max((one.users.max() + 1 for one in splits), default=0)
+    term_sums, weight_sums, counts = np.zeros((3, n_keys))
+    for users, values, weights in splits:
+        scaled = weights / weights.mean()
+        term_sums += np.bincount(users, scaled * values, n_keys)
+        weight_sums += np.bincount(users, scaled, n_keys)
+        counts += np.bincount(users, minlength=n_keys)
+    keys = pd.Index(np.flatnonzero(counts), name="user_key")
+    return pd.Series(term_sums[keys] / counts[keys], keys), pd.Series(weight_sums[keys] / counts[keys], keys)
 
 
 def measure_users(

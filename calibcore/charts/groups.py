@@ -31,7 +31,8 @@ def group_curves(
     )
     # A band around two users would flatten every curve, so bands are cut off at the plot's edge.
     margin = 0.25 * (table["mean"].max() - table["mean"].min()) or 0.1
-    lowest = max(table["mean"].min() - margin, min(table["mean"].min(), 0))
+    lowest = table["mean"].min() - margin
+    lowest = lowest if table["mean"].min() < 0 else max(lowest, 0)
     scale = alt.Scale(domain=[lowest, table["mean"].max() + margin], nice=False, zero=False)
     groups = table["name"].unique().tolist()
     axis = slanting_axis(groups, labelExpr="split(datum.label, '\\n')")

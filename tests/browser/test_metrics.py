@@ -15,7 +15,7 @@ def test_from_popularity_bias_to_a_comparison_with_a_run_on_another_attribute(ba
     visitor.reads("the most niche users get items that are")
     visitor.sees("Popularity lift (lower is better)")
     visitor.sees("Miscalibration (lower is better)")
-    visitor.click("Each recommender", nth=1)
+    visitor.click("All recommenders")
     visitor.shoot("fairness-popularity", 1000)
 
     changes = {"recommenders": ["ease"], "calibrate_on": "country", "list_size": 5}

@@ -27,7 +27,7 @@ VIEWS = [
     "fairness?aspect=Each+recommender&by=region&of=map",
     "fairness?aspect=Gap+by+λ",
     "fairness?aspect=Genres",
-    "fairness?aspect=Popularity&lines=Each+recommender",
+    "fairness?aspect=Popularity&lines=All+recommenders",
     "fairness?of=upd",
     "compare?",
     "compare?more=popularity_lift&more=coverage&cutoff=3&test=wilcoxon",

@@ -19,7 +19,7 @@ from calibcore.ui.widgets.text import plain
 
 _METRICS = ("popularity_lift", "miscalibration")
 _TASTE = fairness.TRAITS["popularity"]
-_LINES = ("Before and after", "Each recommender")
+_LINES = ("Before and after", "All recommenders")
 
 
 def show_popularity(run: CurrentRun, configuration: Configuration) -> None:
