@@ -63,7 +63,9 @@ class Deployment:
 
     def change(self, metric: str) -> float:
         """As a share of the reference's value."""
-        before, after = self.effects.set_index("metric").loc[metric, ["before", "after"]]
+        row = self.effects["metric"].tolist().index(metric)
+        before = self.effects["before"].iloc[row]
+        after = self.effects["after"].iloc[row]
         return (after - before) / abs(before) if before else 0.0
 
     def offered(self) -> Self:

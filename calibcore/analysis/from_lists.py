@@ -10,7 +10,6 @@ import numpy as np
 from calibcore.analysis.lists import checked_picks, map_blocks, users_of
 from calibcore.analysis.results import Results
 from calibcore.calibration.divergences import find_divergence
-from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics import fused
 from calibcore.metrics.catalogue import Catalogue
@@ -37,13 +36,6 @@ class Batch:
     weights: dict[str, Array]  # of the users in each of `means`
 
 
-def require_measurable(results: Results, names: Sequence[str]) -> None:
-    """Raise InputError if one of these metrics is not defined here, or needs the test set of an audit."""
-    require_defined(names)
-    if results.grid.is_audit and (needy := [name for name in names if "test" in METRICS[name].uses]):
-        raise InputError(f"{results.name} is an audit. It has no test set, which {needy[0]} needs.")
-
-
 def batches_of(
     results: Results,
     configurations: Sequence[Configuration],
@@ -53,7 +45,7 @@ def batches_of(
     per_user: bool = False,
 ) -> Iterator[Batch]:
     """Measure the metrics `names` on every split, for all users or for those with the keys in `users`."""
-    require_measurable(results, names)
+    require_defined(names, results.grid.is_audit)
     places_of = defaultdict(list)
     for place, configuration in enumerate(configurations):
         places_of[configuration.recommender].append(place)

@@ -120,6 +120,8 @@ def user_metrics(results: Results, configuration: Configuration, needs_flags: bo
 
 @remembered
 def _measured_metrics(results: Results, configuration: Configuration) -> pd.DataFrame:
+    if configuration == results.deployed and len(stored := results.store.frame("deployed_metrics")):
+        return stored
     return measure_again(results, configuration.recommender, [configuration.calibration])
 
 

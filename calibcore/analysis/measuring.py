@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from calibcore.analysis.from_lists import batches_of, require_measurable
+from calibcore.analysis.from_lists import batches_of
 from calibcore.analysis.lists import user_metrics
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.measures import Measure
 from calibcore.metrics.names import FIRST_HIT
+from calibcore.metrics.own import require_defined
 from calibcore.ragged import Array
 from calibcore.storage import queries
 
@@ -96,7 +97,7 @@ def measure_users(
     users: Array | None = None,
 ) -> list[Measured]:
     """Measure each configuration, at any λ, on all users or on those with the keys in `users`."""
-    require_measurable(results, [measure.name for measure in measures])
+    require_defined([measure.name for measure in measures], results.grid.is_audit)
     size = results.grid.list_size
     if too_long := [measure for measure in measures if (measure.cutoff or size) > size]:
         raise InputError(f"The lists of {results.name} have {size} items, so there is no {too_long[0]}.")

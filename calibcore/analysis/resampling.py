@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from calibcore.analysis.remembering import remembered
 from calibcore.compiled import kernel
 from calibcore.ragged import Array, packed
 from calibcore.stats.bootstrap import replicate_means
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
     from calibcore.analysis.results import Results
 
 
+@remembered
 def all_users(results: Results) -> Array:
     """The keys of the users who were measured on some split, ascending."""
-    return np.unique(results.measured["user_key"])
+    return np.flatnonzero(np.bincount(results.measured["user_key"]))
 
 
+@remembered
 def halves(results: Results) -> tuple[Array, Array]:
     """The users on whom a configuration is chosen, and those on whom the choice is checked."""
     shuffled = np.random.default_rng([results.grid.seed, 0]).permutation(all_users(results))

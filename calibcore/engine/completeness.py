@@ -26,6 +26,7 @@ def discard_unusable(store: Store, grid: Grid) -> None:
     """Before a resume: read every part, and discard what is damaged or rests on what is missing."""
     store.discard("replicates")
     store.discard("metric_means")
+    store.discard("deployed_metrics")
     store.discard("meta", RESULTS)
     for file in [*store.parts.glob("*/*.parquet"), *store.parts.glob("*/*.npz")]:
         if not _is_readable(file):

@@ -4,7 +4,7 @@ import inspect
 import math
 import re
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from types import MappingProxyType
@@ -85,13 +85,15 @@ def is_defined(name: str) -> bool:
     return name in BUILT_IN or name in _definitions
 
 
-def require_defined(names: Iterable[str]) -> None:
-    """Raise InputError unless this process can measure them all."""
+def require_defined(names: Collection[str], is_audit: bool = False) -> None:
+    """Raise InputError unless this process can measure them all on a run of this kind."""
     if lacking := [name for name in names if not is_defined(name)]:
         raise InputError(
             f"There is no metric {lacking[0]} here. Choose from {', '.join(filter(is_defined, METRICS))}, or "
             "define it from Python with calibcore.add_metric. A run holds no code."
         )
+    if is_audit and (needy := [name for name in names if "test" in METRICS[name].uses]):
+        raise InputError(f"An audit has no test set, which the metric {needy[0]} needs. Run a grid for that.")
 
 
 def descriptions(names: Iterable[str]) -> dict[str, dict[str, Any]]:

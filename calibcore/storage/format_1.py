@@ -14,7 +14,7 @@ from calibcore.experiment.entries import FROM_PYTHON
 from calibcore.experiment.fingerprints import digest
 from calibcore.experiment.grid import Grid
 
-LACKED_TABLES = ("metric_means", "lists", "effort", "item_attributes", "own_targets")
+LACKED_TABLES = ("metric_means", "lists", "effort", "item_attributes", "own_targets", "deployed_metrics")
 # The SQL for each column that a table lacks.
 LACKED_COLUMNS = {
     "split_items": {

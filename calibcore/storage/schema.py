@@ -43,6 +43,7 @@ TABLES: dict[str, dict[str, str]] = {
     "user_metrics": _USER
     | {"configuration_key": "INTEGER", **dict.fromkeys(USER_METRICS, "FLOAT"), "checksum": "USMALLINT"}
     | dict.fromkeys(USER_FLAGS, "FLOAT"),
+    "deployed_metrics": _USER | dict.fromkeys((*USER_METRICS, *USER_FLAGS), "FLOAT"),
     "lists": _USER | {"configuration_key": "INTEGER", "picks": "SMALLINT[]"},
     "effort": _MEAN | {"seconds": "DOUBLE", "cut_short": "INTEGER"},
     "position_means": _MEAN

@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 
 import calibcore
+from calibcore.analysis.lists import measure_again, user_metrics
 from calibcore.analysis.measuring import measure_users
 from calibcore.analysis.resampling import halves
 from calibcore.analysis.results import Results
+from calibcore.analysis.verdict import verdict_of
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.measures import Measure
 from calibcore.metrics.names import CONFIGURATION
@@ -85,3 +87,19 @@ def test_what_a_run_holds_is_read_and_what_it_cannot_give_is_refused(base, monke
     assert list(measure_users(results, [IN_GRID], measures)[0].per_user) == measures
     with pytest.raises(calibcore.InputError, match="have 10 items, so there is no ndcg@20"):
         measure_users(results, [IN_GRID], [Measure("ndcg", 20)])
+
+
+def test_the_configuration_to_deploy_is_read_although_its_lambda_is_not_in_the_grid(base, monkeypatch):
+    deployed = base.deploy().configuration
+    assert deployed.weight not in base.grid.weights
+    again = measure_again(base._results, deployed.recommender, [deployed.calibration])
+    stored = user_metrics(Results(find_folder("base")), deployed)
+    pd.testing.assert_frame_equal(stored, again[stored.columns], check_dtype=False)
+
+    monkeypatch.setattr("calibcore.analysis.lists.measure_again", None)
+    monkeypatch.setattr("calibcore.analysis.from_lists.checked_picks", None)
+    results = Results(find_folder("base"))
+    (measured,) = measure_users(results, [deployed], [Measure("map")])
+    assert measured.means[Measure("map")] == pytest.approx(base.deploy().means["map"])
+    lost = base.deploy().effects.set_index("metric").loc["lost_interests", "after"]
+    assert verdict_of(results, base.deploy()).lost_after == pytest.approx(lost)

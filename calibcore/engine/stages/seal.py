@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from calibcore.analysis.choice import deploy
-from calibcore.analysis.extra_metrics import measure
+from calibcore.analysis.extra_metrics import store_extra_metrics
+from calibcore.analysis.lists import user_metrics
 from calibcore.analysis.resampling import resample_stored
 from calibcore.analysis.results import Results
 from calibcore.engine.completeness import RESULTS, discard_incomplete
 from calibcore.errors import PARTS_KEPT, RunError
 from calibcore.experiment.grid import Grid
-from calibcore.metrics.names import ACCURACY_METRICS, CONFIGURATION, PROTOCOL_METRICS
+from calibcore.metrics.names import ACCURACY_METRICS, PROTOCOL_METRICS
 from calibcore.stats.constraint import Constraint
 from calibcore.storage.folder import RunFolder
 from calibcore.storage.sealing import sealing
@@ -28,7 +29,7 @@ def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) ->
         if not results.means.empty:
             if not results.grid.is_audit:
                 add_uncertainty(results, on_step)
-            _write_extra_metrics(results)
+            store_extra_metrics(results, f"{RESULTS}-metrics")
         require_complete(store, folder.grid)
 
 
@@ -45,14 +46,16 @@ def add_uncertainty(results: Results, on_step: Callable[[float], None]) -> None:
     on_step(_SHARE_OF_A_BOOTSTRAP)
     _write_replicates(results, "choosing", list(dict.fromkeys([*metrics, *ACCURACY_METRICS, "mrmc"])))
     on_step(_SHARE_OF_A_BOOTSTRAP)
-    results.store.write_meta(RESULTS, deployment=deploy(results).stored())
+    _write_deployment(results)
     on_step(1 - 2 * _SHARE_OF_A_BOOTSTRAP - _SHARE_OF_SEALING)
 
 
-def _write_extra_metrics(results: Results) -> None:
-    if results.grid.metrics:
-        configurations = results.means[CONFIGURATION].reset_index()
-        results.store.write("metric_means", "all", **measure(results, configurations, results.grid.metrics))
+def _write_deployment(results: Results) -> None:
+    """At a λ between the grid's, each user's metrics are kept too, or every page would re-rank them all."""
+    chosen = deploy(results)
+    results.store.write_meta(RESULTS, deployment=chosen.stored())
+    if results.key(chosen.configuration) is None:
+        results.store.write("deployed_metrics", "all", **user_metrics(results, chosen.configuration))
 
 
 def _write_replicates(results: Results, name: str, metrics: Sequence[str]) -> None:
