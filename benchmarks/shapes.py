@@ -77,10 +77,14 @@ CASES: dict[str, dict[str, Any]] = {
     "… with SWAP and discounted positions": _WIDE
     | {"tradeoffs": "SWAP", "position_weights": "discounted"}
     | _SHORT_SEARCH,
-    "… with SWAP, PREFIX, SORTED, LEAP and SPAD": _WIDE | {"tradeoffs": "SWAP,PREFIX,SORTED,LEAP,SPAD"},
+    "… with SWAP, PREFIX, SORTED, LEAP and SPAD": _WIDE
+    | _SHORT_SEARCH
+    | {"tradeoffs": "SWAP,PREFIX,SORTED,LEAP,SPAD"},
     "… with MMR and XQUAD": _WIDE | {"tradeoffs": "MMR,XQUAD"},
     "… with FLOW, on a class for each item": _WIDE | {"tradeoffs": "FLOW", "calibrate_on": "maker"},
-    "… with EXACT": _WIDE
+    "… with EXACT, at depth 2,500": _WIDE
+    | {"depth": 2_500}
+    | _SHORT_SEARCH
     | {"tradeoffs": "QUICK", "variants": {"QUICK": {"reranker": "EXACT", "parameters": {"seconds": 0.5}}}},
 }
 
