@@ -370,7 +370,7 @@ def plan_as_set(
     """The plan of a grid whose splits are settled, as those of a run that has begun are."""
     for name in grid.used_divergences:
         find_divergence(name)
-    require_defined(grid.metrics)
+    require_defined(grid.metrics, grid.is_audit)
     grid = with_data_defaults(grid, library.info(grid.dataset))
     filtered = load(grid.dataset, grid.filters, not grid.list_settings.holds_unclassed)
     grid = grid.changed(
