@@ -54,8 +54,12 @@ class Design(BaseModel, frozen=True):
 
     def cells(self) -> list[Cell]:
         """Every run. One for choosing λ follows the run that it chooses for."""
+        return [cell for grid in self.grids for cell in self.cells_of(grid)]
+
+    def cells_of(self, base: Grid) -> list[Cell]:
+        """The runs on one dataset."""
         cells = []
-        for base, ablation in product(self.grids, self.ablations):
+        for ablation in self.ablations:
             levels = {"dataset": base.dataset, **ablation}
             grid = base.changed(**ablation)
             cells.append(Cell(levels, grid, is_for_choosing=False))

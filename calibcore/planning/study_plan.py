@@ -8,10 +8,9 @@ from typing import Any
 from calibcore.datasets import library
 from calibcore.errors import InputError
 from calibcore.experiment.design import Cell, Design
-from calibcore.experiment.grid import Grid
 from calibcore.planning.estimates import STARTING_SECONDS, Estimate, estimate
 from calibcore.planning.own_candidates import check_offers
-from calibcore.planning.plan import Load, load_filtered, make_plan
+from calibcore.planning.plan import Plan, load_filtered, make_plan
 from calibcore.storage.reuse import EarlierRuns
 from calibcore.storage.studies import extent_of
 
@@ -50,31 +49,39 @@ def in_running_order(cells: Sequence[Cell]) -> list[int]:
     )
 
 
-def plan_study(
-    design: Design, workers: int, models: Mapping[str, Any] | None = None, load: Load | None = None
-) -> StudyPlan:
+def plan_study(design: Design, workers: int, models: Mapping[str, Any] | None = None) -> StudyPlan:
     """Raises InputError, naming the run, if any of them could not be run or reported."""
     for dataset in design.datasets:
         library.info(dataset)  # a missing one is reported before the others are loaded
-    load = load or lru_cache(maxsize=1)(load_filtered)
-    cells = design.cells()
+    load = lru_cache(maxsize=1)(load_filtered)
     earlier = EarlierRuns()
-    planned: dict[int, tuple[Grid, str | None, Estimate]] = {}
-    for at in in_running_order(cells):
+
+    def planned(cell: Cell) -> Plan:
         try:
-            plan = make_plan(cells[at].grid, models, load)
+            plan = make_plan(cell.grid, models, load)
             check_offers(plan)
         except InputError as error:
-            raise in_run(cells[at], error) from None
-        planned[at] = plan.grid, plan.keys.identity, estimate(plan, workers, earlier)
-        earlier.expect(plan.keys, plan.grid)
-    grids, identities, estimates = zip(*(planned[at] for at in range(len(cells))), strict=True)
-    first_of_each = {grid.dataset: grid for grid in reversed(grids)}
-    settled = design.model_copy(update={"grids": tuple(first_of_each[name] for name in design.datasets)})
-    design.table.measures(grids)
-    for grid in settled.grids:
-        design.table.baseline_of(grid)
-    return StudyPlan(settled, list(identities), list(estimates))
+            raise in_run(cell, error) from None
+        return plan
+
+    grids = []
+    identities: list[str | None] = []
+    estimates: list[Estimate] = []
+    for grid in design.grids:
+        # Its defaults come first, as a hand-out may bring a validation set, and so more runs.
+        grids.append(planned(design.cells_of(grid)[0]).grid)
+        design.table.baseline_of(grids[-1])
+        cells = design.cells_of(grids[-1])
+        found = {}
+        for at in in_running_order(cells):
+            plan = planned(cells[at])
+            found[at] = plan.keys.identity, estimate(plan, workers, earlier)
+            earlier.expect(plan.keys, plan.grid)
+        identities += [found[at][0] for at in sorted(found)]
+        estimates += [found[at][1] for at in sorted(found)]
+    settled = design.model_copy(update={"grids": tuple(grids)})
+    design.table.measures([cell.grid for cell in settled.cells()])
+    return StudyPlan(settled, identities, estimates)
 
 
 def in_run(cell: Cell, error: InputError) -> InputError:

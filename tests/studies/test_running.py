@@ -109,6 +109,21 @@ def test_a_mistake_in_any_run_stops_the_study_before_it_begins(films, changes, m
     assert (all_studies(), all_folders()) == ([], [])
 
 
+def test_ones_own_candidates_bring_their_hand_out_and_its_validation_set(films, cli, tmp_path):
+    options = ("--dataset", "films", "--splits", 1, "--validation-share", 0.2, "--min-user", 10)
+    assert cli("split", *options, "--name", "mine", "--output", tmp_path)[0] == 0
+    scores = made_up.scores_for(pd.read_csv(tmp_path / "train-1.csv"), 60)
+    scores.assign(split=1).to_csv(tmp_path / "model.csv", index=False)
+    (tmp_path / "study.toml").write_text(
+        'tradeoffs = ["LIN"]\nweights = [0, 0.5]\ndepth = [15, 30]\n'
+        '[datasets.films]\nhand_out = "mine"\nrecommenders = [{ file = "model.csv" }]\n'
+    )
+    code, printed, message = cli("study", tmp_path / "study.toml", "--name", "own")
+    assert code == 0, message
+    assert "4 runs" in message and "chosen on the validation set" in " ".join(printed.split())
+    assert set(calibcore.open_study("own").table()["recommender"]) == {"model"}
+
+
 def test_a_runs_tables_come_for_all_runs_together(study):
     one = study.run(dataset="films", list_size=5)
     for table in ("curves", "users"):
