@@ -2,15 +2,20 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from calibcore.cli import build_parser
+from tests import made_up
 from tests.browser.driving import ROOT, Visitor, dashboard
 from tests.calibrator.read_only import read_only
 from tests.docs import service
@@ -27,20 +32,82 @@ with event.install_recorder("numba:run_pass") as passes:
     assert calibrator.rerank_user([1, 2, "new"], [3, 3], pinned={9: 1}, at_least={"Drama": 1}).is_calibrated
 assert not passes.buffer
 """
+# Each command, and a piece of what it must print.
+COMMANDS = {
+    "datasets add --ratings ratings.csv --items items.csv --name shop": "shop",
+    "split --dataset shop --splits 1 --output splits --name spring": "",
+    "run --name small --hand-out spring --recommenders als --tradeoffs LIN,LOG --weights 0,0.5": "Winner: ",
+    "runs list": "finished",
+    "export small --table curves --output curves.csv": "",
+    "export small --table candidates --output scores.csv": "",
+    "rank curves.csv": "als,LIN,KL",
+    "report small --output report.html": "",
+    "figure small --output figure.pdf": "MAP",
+    "deploy small --max-loss 0.9 --output calibrator.json": "ALS",
+    "rerank calibrator.json --candidates scores.csv --history splits/train-1.csv --output lists.csv": "",
+    "check calibrator.json --candidates scores.csv --history splits/train-1.csv": "MRMC",
+    "audit --name today --history splits/train-1.csv --lists lists.csv --items items.csv": "users",
+    "study consistency --name ready --dataset shop --recommenders popularity --list-size 5,10": "paper ready",
+    "paper ready --output paper": "",
+}
+WRITTEN = {
+    "report.html": b"Methods",
+    "figure.pdf": b"%PDF",
+    "paper/main.tex": rb"\begin{document}",
+    "paper/references.bib": b"Steck",
+}
+IN_ONE_PROCESS = """
+import sys
+from calibcore.cli import main
+for line in sys.argv[1:]:
+    assert main(line.split()) == 0, line
+    print(end="\\f")
+"""
+needs_installed = pytest.mark.skipif(not PYTHON, reason="needs an installed wheel, which .ci/run makes")
+needs_wheel = pytest.mark.skipif(not WHEEL, reason="needs a wheel, which .ci/run makes")
 
 
-@pytest.mark.skipif(not PYTHON, reason="needs an installed wheel, which .ci/run makes")
-def test_the_command_and_the_dashboard_work_from_a_wheel(browser, home, tmp_path):
+@needs_wheel
+def test_the_wheel_holds_every_template_study_and_page():
+    """They are the files that git tracks, so an install from a git address has them too."""
+    tracked = subprocess.check_output(["git", "ls-files", "calibcore", "pages", "data"], cwd=ROOT, text=True)
+    wanted = {"calibcore/" + path.removeprefix("calibcore/") for path in tracked.splitlines()}
+    with zipfile.ZipFile(WHEEL) as wheel:
+        assert set(wheel.namelist()) - wanted == {
+            "calibcore/app.py",
+            "calibcore/.streamlit/config.toml",
+            *(name for name in wheel.namelist() if ".dist-info/" in name),
+        }
+        assert wanted <= set(wheel.namelist())
+
+
+def test_no_command_is_left_untried():
+    offered = re.findall(r"^    (\w+)", build_parser().format_help(), re.MULTILINE)
+    assert set(offered) == {"dashboard", *(line.split()[0] for line in COMMANDS)}
+
+
+@needs_installed
+def test_every_command_works_from_a_wheel(browser, home, tmp_path):
     where = subprocess.check_output(
         [PYTHON, "-c", "import calibcore; print(calibcore.__file__)"], cwd=tmp_path, text=True
     )
     assert not Path(where.strip()).is_relative_to(ROOT)
     share_kernels(Path(where.strip()).parent)
+
+    for name, table in zip(("ratings.csv", "items.csv"), made_up.films(), strict=True):
+        table.to_csv(tmp_path / name, index=False)
+    printed = subprocess.check_output([PYTHON, "-c", IN_ONE_PROCESS, *COMMANDS], cwd=tmp_path, text=True)
+    for (line, expected), said in zip(COMMANDS.items(), printed.split("\f")[:-1], strict=True):
+        assert expected in said, line
+    for name, expected in WRITTEN.items():
+        assert expected in (tmp_path / name).read_bytes(), name
+    assert set(pd.read_csv(tmp_path / "lists.csv").groupby("user").size()) == {10}
+
     words = [Path(PYTHON).with_name("calibcore"), "run", "--name", "first", "--splits", "1"]
     assert "Winner: " in subprocess.check_output(words, cwd=tmp_path, text=True)
     with dashboard(home, "--headless", python=PYTHON) as address:
         visitor = Visitor(browser, address)
-        visitor.open("ranking?detail=Export")
+        visitor.open("ranking?run=first&detail=Export")
         visitor.sees("lowest score of 81 systems")
         assert b"Methods" in visitor.download("HTML report")
         visitor.open("runs?view=New+run&start=The+example")
@@ -58,7 +125,7 @@ def test_the_light_install_asks_for_the_plain_ones_versions():
     assert set(light) <= set(plain)
 
 
-@pytest.mark.skipif(not WHEEL, reason="needs a wheel, which .ci/run makes")
+@needs_wheel
 def test_the_docs_image_is_light_and_serves_a_user_who_can_write_nowhere(base, tmp_path):
     """The Dockerfile's steps are taken in a new environment, with uv for pip and the wheel for the source."""
     install, dockerfile = (one.code for one in snippets("light install"))

@@ -22,7 +22,8 @@ COMMIT_ALL = "git init -q && git add -A && git -c user.name=a -c user.email=a@ex
 @pytest.mark.whole_system
 def test_every_line_that_installs_works(browser, tmp_path):
     checkout, environment = tmp_path / "checkout", new_environment(tmp_path)
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".git", "*venv", ".*_cache", "__pycache__"))
+    leftovers = shutil.ignore_patterns(".git", "*venv", ".*_cache", ".hypothesis", "__pycache__")
+    shutil.copytree(ROOT, checkout, ignore=leftovers)
     subprocess.run(COMMIT_ALL, shell=True, cwd=checkout, check=True)
     share_kernels(checkout / "calibcore")
     outside.write_publishers_files(tmp_path)
@@ -72,6 +73,7 @@ def new_environment(folder):
         "PATH": os.pathsep.join([str(folder / "venv/bin"), *others]),
         "VIRTUAL_ENV": str(folder / "venv"),
         "PIP_COMPILE": "0",
-        "PYTEST_ADDOPTS": "-k test_every_setting_table_and_column",  # all are collected, and one is run
+        # All tests are collected, and one is run, by one worker.
+        "PYTEST_ADDOPTS": "-k test_every_setting_table_and_column --maxprocesses 1",
         "CALIBCORE_ML_1M": str(folder / "ml-1m.zip"),
     }
