@@ -46,8 +46,8 @@ COMMANDS = {
     "deploy small --max-loss 0.9 --output calibrator.json": "ALS",
     "rerank calibrator.json --candidates scores.csv --history splits/train-1.csv --output lists.csv": "",
     "check calibrator.json --candidates scores.csv --history splits/train-1.csv": "MRMC",
-    "audit --name today --history splits/train-1.csv --lists lists.csv --items items.csv": "users",
-    "study consistency --name ready --dataset shop --recommenders popularity --list-size 5,10": "paper ready",
+    "audit --name now --history splits/train-1.csv --lists lists.csv --order rank --items items.csv": "users",
+    "study consistency --name ready --dataset shop --recommenders popularity --list-size 5,10": "MAP",
     "paper ready --output paper": "",
 }
 WRITTEN = {

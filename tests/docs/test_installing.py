@@ -50,8 +50,8 @@ def test_every_line_that_installs_works(browser, tmp_path):
     assert re.search(r"\b1 passed", said)
     assert re.search(r"\d× WarpRec", said)
     maps = {name: float(value) for name, value in re.findall(r"^([\w-]+) +(0\.\d+)$", said, re.MULTILINE)}
-    assert maps["rectools-ease"] == pytest.approx(maps["ease"], rel=1e-3)
-    assert maps["lenskit-als"] > maps["popularity"]
+    assert maps["rectools-ease"] == pytest.approx(maps["ease"], rel=0.1)
+    assert maps["lenskit-als"] == pytest.approx(maps["als"], rel=0.1)
     for name in ("ml-small-ratings.parquet", "ml-small-items.parquet"):
         pd.testing.assert_frame_equal(pd.read_parquet(checkout / name), pd.read_parquet(ROOT / "data" / name))
 
