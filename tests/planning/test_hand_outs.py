@@ -134,7 +134,8 @@ def test_candidates_that_follow_another_splits_exclusions_are_refused_before_the
     calibcore.split("first", **DATA)
     calibcore.split("second", **DATA, seed=1)
     barred = pd.concat(plain.read(f"second/exclude-{n}.csv").assign(split=n) for n in (1, 2))
-    offer = memorised("second").merge(barred, how="left_anti")
+    offer = memorised("second").merge(barred, how="left", indicator=True)
+    offer = offer[offer.pop("_merge") == "left_only"]
     for table, hand_out, message in (
         (offer, "first", "made for split 1 of the hand-out films-seed-1"),
         (offer.assign(split=3 - offer["split"]), "second", "made for split 2"),
