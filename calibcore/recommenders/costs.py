@@ -75,7 +75,7 @@ def only_scoring(shape: Shape, **_: object) -> Cost:
 def factorisation(shape: Shape, n_factors: int, n_epochs: int, passes: float = 1.0, **_: float) -> Cost:
     """For a model whose epoch takes as long as so many `passes` of SVD's."""
     seconds = passes * n_epochs * shape.ratings * (n_factors + 10) * 4.5e-10
-    return scoring(shape, n_factors, seconds, 32 * passes * n_factors * (shape.users + shape.items))
+    return scoring(shape, n_factors, seconds, 24 * passes * n_factors * (shape.users + shape.items))
 
 
 def chance_to_meet(subjects: Array, objects: Array) -> float:

@@ -29,7 +29,7 @@ def fit_bpr(training: Training, seed: int, **parameters: float) -> Scorer:
 
 def _cost(shape: Shape, factors: int, iterations: int, **_: float) -> Cost:
     seconds = iterations * shape.ratings * (factors + 80) * 1.5e-9
-    return scoring(shape, factors + 1, seconds, 24 * factors * (shape.users + shape.items))
+    return scoring(shape, factors + 1, seconds, 8 * factors * (shape.users + shape.items))
 
 
 BPR = Algorithm(
