@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-import loky
 import numpy as np
 import pandas as pd
 
@@ -17,6 +16,7 @@ from calibcore.calibration.problem import Problem
 from calibcore.errors import InputError
 from calibcore.experiment.configuration import Configuration
 from calibcore.metrics.names import LOST, USER_FLAGS, USER_METRICS
+from calibcore.planning.machine import usable_cores
 from calibcore.ragged import Array
 from calibcore.rerankers.selection import Calibration, divergences_of
 from calibcore.storage import queries
@@ -38,7 +38,7 @@ def in_blocks(results: Results, block: UserBlock) -> Iterator[UserBlock]:
 
 def map_blocks(results: Results, block: UserBlock, work: Callable[[UserBlock], T]) -> Iterator[T]:
     """What `work` gives for each piece of the block, in order, computed on all cores."""
-    threads = ThreadPoolExecutor(loky.cpu_count())  # kernels release the GIL
+    threads = ThreadPoolExecutor(usable_cores())  # kernels release the GIL
     try:
         for result in threads.map(
             lambda rows: work(block.take(rows)), blocks(len(block.users), results.grid)
