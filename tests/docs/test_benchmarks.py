@@ -35,6 +35,7 @@ def shrink_inputs(monkeypatch, archive):
     monkeypatch.setattr(shapes, "PRODUCTS", [(300, 5000, 8)])
     monkeypatch.setattr(shapes, "DATA", dict.fromkeys(shapes.DATA, shapes.Data(30, 120, 6, 20)))
     monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
+    monkeypatch.setattr(pages, "MANY_RUNS", 3)
 
 
 @pytest.mark.whole_system
