@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-import loky
 import numpy as np
 import pandas as pd
 
@@ -18,6 +17,7 @@ from calibcore.experiment.grid import Grid
 from calibcore.experiment.table_settings import NOT_CALIBRATED, Baseline, TableSettings
 from calibcore.metrics.measures import Measure
 from calibcore.metrics.names import CONFIGURATION, SYSTEM
+from calibcore.planning.machine import usable_cores
 from calibcore.stats.constraint import Constraint
 from calibcore.stats.paired import UNCHANGED, holm, p_value
 
@@ -51,7 +51,7 @@ class MainTable:
 def main_table(runs: Sequence[Reported], settings: TableSettings, subset: Subset = EVERYTHING) -> MainTable:
     """Choose the λ of each system in `subset`, measure it, and test it against the baseline."""
     measures = settings.measures([run.results.grid for run in runs])
-    with ThreadPoolExecutor(loky.cpu_count()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         parts = list(threads.map(lambda run: _of_run(run, settings, measures, subset), runs))
     return MainTable(runs, settings, subset, measures, parts)
 
