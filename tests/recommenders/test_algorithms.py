@@ -11,6 +11,7 @@ from calibcore.experiment.grid import Grid
 from calibcore.planning.plan import make_plan
 from calibcore.ragged import Ragged
 from calibcore.recommenders import top
+from calibcore.recommenders.algorithms import knn
 from calibcore.recommenders.algorithms.listrank import loss_and_gradient
 from calibcore.recommenders.candidates import Recipe, find_candidates
 from calibcore.recommenders.registry import ALGORITHMS, PAPER_SEVEN
@@ -71,6 +72,14 @@ def test_estimates_equal_surprise_on_real_ratings(name):
 def test_knn_equals_surprise_with_few_neighbours_and_any_values(name, similarity):
     for levels in ([4, 4.5, 5], np.log1p(np.arange(3, 400))):
         assert_equals_surprise(name, sparse(random_ratings(levels)), k=4, similarity=similarity)
+
+
+@pytest.mark.parametrize("bits", [31, 0], ids=["packed", "too wide to pack"])
+@pytest.mark.parametrize("name", ["user-knn", "item-knn"])
+def test_knn_equals_surprise_when_it_reads_the_tiers_of_large_data(monkeypatch, name, bits):
+    monkeypatch.setattr(knn, "_CACHED_ENTRIES", 0)
+    monkeypatch.setattr(knn, "_PACKED_BITS", bits)
+    assert_equals_surprise(name, sparse(random_ratings([3, 4.5, 5], shape=(150, 140))), slice(10), k=3)
 
 
 def test_nmf_equals_surprise_even_as_it_diverges():
