@@ -10,9 +10,11 @@ from calibcore.calibration.problem import NO_PICK, Problem, finish_attribute
 from calibcore.compiled import LANES, call, inner, kernel_using, padded, ratio
 from calibcore.metrics.names import LIST_METRICS
 from calibcore.ragged import Array, Ragged, packed
+from calibcore.vectors import aligned_zeros, load, maximum, store, times_plus, where
 
 _MAP, _NDCG, _RECALL, _MACE, _MRMC, _MISCALIBRATION, _PRECISION, _MRR = range(len(LIST_METRICS))
 _HITS, _PRECISIONS, _GAIN, _RECIPROCAL_RANK, _ERRORS, _DIVERGENCES, _LENGTH = range(7)
+assert len(LIST_METRICS) == LANES  # a list's metrics are added up as one vector
 NEVER_LISTED = 255
 
 
@@ -48,6 +50,9 @@ class _Classes(NamedTuple):
     whole: Array
     q: Array
     term: Array
+    shares: Array  # with a row for each candidate that some list holds; row 0 is of no item
+    row_of: Array  # each candidate's, or 0, at its pick + 1
+    picked: Array  # the candidate in each row
 
 
 def measure(
@@ -68,7 +73,7 @@ def measure(
     )
 
 
-@kernel_using(finish_attribute)
+@kernel_using(finish_attribute, aligned_zeros)
 def _measure(
     problem: Problem,
     picks: Array,
@@ -83,15 +88,20 @@ def _measure(
     n_classes = problem.target.shape[1]
     first_hits = np.zeros((n_users, n_lists), np.bool_)
     per_user = np.empty((n_users, n_lists, len(LIST_METRICS)))
-    position_sums = np.zeros((n_lists, size, len(LIST_METRICS)))
+    position_sums = aligned_zeros(n_lists * size * LANES).reshape(n_lists, size, LANES)
     class_sums = np.zeros((n_lists, n_classes))
-    first_listed = np.full((n_lists, n_items), NEVER_LISTED, np.uint8)
+    first_listed = np.full((n_items, n_lists), NEVER_LISTED, np.uint8)
 
     most_nodes = n_lists * size + 1
     links = np.zeros((5, most_nodes), np.int64)
     tree = _Tree(links[0], links[1], links[2], links[3], links[4], np.zeros((n_lists, size), np.int64))
-    columns, d = np.zeros((2, n_classes), np.int64), np.empty((5, (most_nodes + 1) * padded(n_classes)))
-    classes = _Classes(columns[0], columns[1], d[0], d[1], d[2], d[3], d[4])
+    columns = np.zeros((2, n_classes), np.int64)
+    d = np.empty((6, (most_nodes + 1) * padded(n_classes)))
+    depth = 0
+    for user in range(n_users):
+        depth = max(depth, problem.start[user + 1] - problem.start[user])
+    rows = np.zeros((2, depth + 2), np.uint32)
+    classes = _Classes(columns[0], columns[1], d[0], d[1], d[2], d[3], d[4], d[5], rows[0], rows[1])
     errors = np.zeros(most_nodes)
     totals = np.zeros(most_nodes)
     for_mrmc = np.zeros(most_nodes)
@@ -118,8 +128,7 @@ def _measure(
         for node in range(1, n_nodes):
             is_item, depth = tree.pick[node] != NO_PICK, tree.depth[node]
             is_hit = is_item and is_test[problem.item[problem.start[user] + tree.pick[node]]]
-            for total in range(LANES):
-                running[node, total] = running[tree.parent[node], total]
+            store(running, node * LANES, load(running, tree.parent[node] * LANES))
             if is_hit:
                 running[node, _HITS] += 1
                 running[node, _GAIN] += gain[depth]
@@ -147,7 +156,7 @@ def _measure(
         _add_up_classes(tree, classes, n_listed, class_sums)
         for one in range(n_lists):
             first_hits[user, one] = running[tree.path[one, 0], _HITS] > 0
-    return per_user, position_sums, class_sums, first_listed, first_hits
+    return per_user, position_sums, class_sums, first_listed.T, first_hits
 
 
 @inner
@@ -169,44 +178,72 @@ def _grow(tree: _Tree, picks: Array, user: int) -> int:
 
 
 @inner
-def _distribute(problem: Problem, user: int, tree: _Tree, n_nodes: int, classes: _Classes) -> int:
-    """Fill in p and q for every node, then one more row for the classes that no list holds."""
-    first, n_listed = problem.start[user], 0
-    classes.column[:] = -1
+def _list_shares(problem: Problem, user: int, tree: _Tree, n_nodes: int, classes: _Classes) -> int:
+    """Number the classes that some list holds, which it counts, and spell out the picked items' shares.
+
+    A share of −1 says that the item lacks the class.
+    """
+    first = problem.start[user]
+    classes.row_of[: problem.start[user + 1] - first + 1] = 0
     for node in range(1, n_nodes):
-        if tree.pick[node] != NO_PICK:
-            class_row = problem.class_row[first + tree.pick[node]]
-            for entry in range(problem.class_start[class_row], problem.class_start[class_row + 1]):
-                classes.column[problem.class_index[entry]] = 0
+        classes.row_of[np.uint64(tree.pick[node] - NO_PICK)] = 1
+    classes.row_of[0] = 0
+    n_rows = 1
+    for pick in range(problem.start[user + 1] - first):
+        classes.picked[n_rows] = pick
+        is_picked = classes.row_of[pick - NO_PICK]
+        classes.row_of[pick - NO_PICK] = n_rows * is_picked
+        n_rows += is_picked
+
+    classes.column[:] = -1
+    for row in range(1, n_rows):
+        class_row = problem.class_row[first + classes.picked[row]]
+        for entry in range(problem.class_start[class_row], problem.class_start[class_row + 1]):
+            classes.column[problem.class_index[entry]] = 0
+    n_listed = 0
     for g in range(len(classes.column)):
         if classes.column[g] == 0:
             classes.column[g], classes.listed[n_listed] = n_listed, g
             n_listed += 1
 
-    width = np.uint64(padded(n_listed))
+    width = padded(n_listed)
+    classes.shares[: n_rows * width] = -1.0
+    for row in range(1, n_rows):
+        class_row = problem.class_row[first + classes.picked[row]]
+        for entry in range(problem.class_start[class_row], problem.class_start[class_row + 1]):
+            classes.shares[row * width + classes.column[problem.class_index[entry]]] = problem.class_share[
+                entry
+            ]
+    return n_listed
+
+
+@inner
+def _distribute(problem: Problem, user: int, tree: _Tree, n_nodes: int, classes: _Classes) -> int:
+    """Fill in p and q for every node, then one more row for the classes that no list holds."""
+    n_listed = _list_shares(problem, user, tree, n_nodes, classes)
+    width = padded(n_listed)
     for column in range(width):
         classes.target[column] = problem.target[user, classes.listed[column]] if column < n_listed else 0.0
-        classes.part[column] = classes.whole[column] = 0.0
+        classes.part[column] = classes.whole[column] = classes.q[column] = 0.0
     for node in range(1, n_nodes):
-        row, above = np.uint64(node) * width, np.uint64(tree.parent[node]) * width
-        is_item, at = tree.pick[node] != NO_PICK, first + tree.pick[node]
-        counts = is_item and not problem.is_held[at]
+        pick = tree.pick[node]
+        at = np.uint64(problem.start[user] + pick)
+        counts = pick != NO_PICK and not problem.is_held[at]
         weight = problem.weight[at] * problem.position_weight[tree.depth[node] - 1] if counts else 0.0
-        own = weight if problem.per_class else 0.0
-        for column in range(width):
-            classes.target[row + column] = classes.target[column]
-            classes.part[row + column] = classes.part[above + column]
-            classes.whole[row + column] = classes.whole[above + column] + (weight - own)
-        if is_item:
-            class_row = problem.class_row[at]
-            for entry in range(problem.class_start[class_row], problem.class_start[class_row + 1]):
-                cell = row + np.uint64(classes.column[problem.class_index[entry]])
-                classes.part[cell] += weight * problem.class_share[entry]
-                classes.whole[cell] += own
+        if_lacked = 0.0 if problem.per_class else weight
+        row = node * width
+        above = tree.parent[node] * width
+        of_item = np.int64(classes.row_of[np.uint64(pick - NO_PICK)]) * width
+        for column in range(0, width, LANES):
+            share = load(classes.shares, of_item + column)
+            part = times_plus(weight, maximum(share, 0.0), load(classes.part, above + column))
+            whole = load(classes.whole, above + column) + where(share >= 0.0, weight, if_lacked)
+            store(classes.target, row + column, load(classes.target, column))
+            store(classes.part, row + column, part)
+            store(classes.whole, row + column, whole)
+            store(classes.q, row + column, where(whole > 0.0, part / whole, 0.0))
 
-    end = n_nodes * padded(n_listed)
-    for at in range(end):
-        classes.q[at] = ratio(classes.part[at], classes.whole[at])
+    end = n_nodes * width
     for g in range(len(classes.column)):
         classes.target[end + g], classes.q[end + g] = problem.target[user, g], 0.0
     return n_listed
@@ -275,13 +312,12 @@ def _add_up(
     for one in range(n_lists):
         for position in range(size):
             node = np.uint64(tree.path[one, position])
-            for metric in range(len(LIST_METRICS)):
-                sums[one, position, metric] += metrics[node, metric]
+            cell = (one * size + position) * LANES
+            store(sums, cell, load(sums, cell) + load(metrics, np.int64(node) * LANES))
             if tree.pick[node] != NO_PICK:
                 item = np.uint64(problem.item[np.uint64(problem.start[user] + tree.pick[node])])
-                first_listed[one, item] = min(first_listed[one, item], position)
-        for metric in range(len(LIST_METRICS)):
-            per_user[user, one, metric] = metrics[tree.path[one, size - 1], metric]
+                first_listed[item, one] = min(first_listed[item, one], position)
+        store(per_user, (user * n_lists + one) * LANES, load(metrics, tree.path[one, size - 1] * LANES))
 
 
 @inner

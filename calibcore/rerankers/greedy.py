@@ -1,14 +1,15 @@
 """The selection kernel: greedy lists for many trade-offs at once.
 
-Configurations whose lists agree so far share one evaluation of the candidates.
+Configurations whose lists agree so far share one evaluation of the candidates. For a wide grid,
+`branches.py` is quicker.
 """
 
 import numpy as np
 
-from calibcore.calibration.items import BIAS_DAMPING
 from calibcore.calibration.problem import NO_PICK, Problem, finish_attribute
-from calibcore.compiled import inner, kernel_using, larger, log2, multiply_add, padded, strict_inner
+from calibcore.compiled import kernel_using, strict_inner
 from calibcore.ragged import Array
+from calibcore.rerankers.objectives import Step, best_candidate, leaped, objective, prepare_user
 from calibcore.rerankers.slots import (
     Candidates,
     Sizes,
@@ -23,11 +24,10 @@ from calibcore.rerankers.slots import (
     refresh,
 )
 from calibcore.rerankers.ties import earliest_best
+from calibcore.vectors import aligned_zeros
 
-_LARGE_SCORE = 100.0  # above it, rounding errors come close enough to TIE to decide picks
 
-
-@kernel_using(allocate, earliest_best, finish_attribute)
+@kernel_using(allocate, best_candidate, earliest_best, finish_attribute, aligned_zeros)
 def select(
     problem: Problem,
     lambdas: Array,
@@ -46,6 +46,7 @@ def select(
     picks = np.full((n_users, n_configurations, len(problem.position_weight)), NO_PICK, np.int16)
     slots, candidates = allocate(problem)
     branches = np.empty((3, n_configurations), np.int64)
+    boosts = np.zeros((len(problem.position_weight), len(candidates.score)))
     for user in range(n_users):
         sizes = describe_user(problem, user, slots, candidates)
         _select_for_user(
@@ -59,6 +60,7 @@ def select(
             leaps,
             divergence,
             branches,
+            boosts,
             picks,
             trace,
         )
@@ -66,7 +68,7 @@ def select(
     return picks
 
 
-@inner
+@strict_inner
 def _select_for_user(
     problem: Problem,
     user: int,
@@ -78,13 +80,14 @@ def _select_for_user(
     leaps: bool,
     divergence: tuple[int, int],
     branches: Array,
+    boosts: Array,
     picks: Array,
     trace: Array,
 ) -> None:
     """Follow one configuration to the end, taking along those that agree; the rest wait on a branch."""
     n, n_configurations = problem.start[user + 1] - problem.start[user], lambdas.shape[1]
     length = list_free_positions(problem, user, candidates.discount)
-    is_large = _has_large_scores(candidates, n)
+    is_large = prepare_user(candidates, n, length, logarithmic, boosts)
     branch, resumes_at, members = branches[0], branches[1], branches[2]
     branch[:] = 0
     resumes_at[:] = 0
@@ -104,18 +107,15 @@ def _select_for_user(
                 latest = picks[user, leader, position - 1] if is_one_step else NO_PICK
                 refresh(problem, user, slots, sizes[0], discount, latest, whole, divergence)
                 evaluate(problem, slots, candidates, sizes, n, divergence)
+                step = Step(position, relevance, candidates.divergence, candidates.barrier)
                 n_staying = 0
                 for member in range(n_members):
                     one = members[member]
-                    lambda_, is_log = lambdas[user, one], logarithmic[one]
-                    if leaps:
-                        lambda_ = _root(lambda_, position + 1)
-                    # With a constant in each call, the usual case compiles to the fastest arithmetic.
-                    if is_large:
-                        best = _trade_off(candidates, n, lambda_, is_log, relevance, position, True)
-                    else:
-                        best = _trade_off(candidates, n, lambda_, is_log, relevance, position, False)
-                    pick = picks[user, one, position] = earliest_best(candidates.value, n, best)
+                    lambda_ = leaped(lambdas[user, one], position) if leaps else lambdas[user, one]
+                    pick = best_candidate(candidates, n, step, lambda_, logarithmic[one], is_large, boosts)
+                    picks[user, one, position] = pick
+                    if len(trace):
+                        objective(candidates, n, step, lambda_, logarithmic[one])
                     resumes_at[one] = position + 1
                     branch[one] = 1 + (leader * length + position) * n + pick
                     members[n_staying] = one
@@ -130,43 +130,3 @@ def _select_for_user(
             relevance += candidates.score[pick]
             candidates.barrier[pick] = -np.inf
             whole += append(problem, problem.start[user] + pick, candidates.discount[position], slots)
-
-
-@strict_inner
-def _root(lambda_: float, degree: int) -> float:
-    return lambda_ ** (1 / degree)
-
-
-@inner
-def _has_large_scores(candidates: Candidates, n: int) -> bool:
-    largest = 0.0
-    for candidate in range(n):
-        largest = larger(largest, larger(abs(candidates.score[candidate]), abs(candidates.bias[candidate])))
-    return largest > _LARGE_SCORE
-
-
-@strict_inner
-def _trade_off(
-    candidates: Candidates,
-    n: int,
-    lambda_: float,
-    logarithmic: bool,
-    relevance: float,
-    position: int,
-    portable: bool,
-) -> float:
-    """LIN = (1 − λ)·Σ score − λ·F, and LOG = sign(LIN)·log₂(|LIN| + 1) + Σ bias/(0.01 + |L|).
-
-    The bias of the items already listed is the same for every candidate, so it is left out.
-    If `portable`, every processor rounds alike. Returns the highest value.
-    """
-    damped_length = position + (BIAS_DAMPING + 1)
-    best = -np.inf
-    for at in range(padded(n)):
-        penalty = lambda_ * candidates.divergence[at]
-        value = multiply_add(1 - lambda_, relevance + candidates.score[at], -penalty, portable)
-        if logarithmic:
-            value = np.copysign(log2(abs(value) + 1, portable), value) + candidates.bias[at] / damped_length
-        candidates.value[at] = value = value + candidates.barrier[at]
-        best = larger(best, value)
-    return best

@@ -2,6 +2,7 @@
 
 A candidate changes only its own classes' terms, so each distinct change, a *slot*, is evaluated once.
 A *held* candidate keeps its uncalibrated position. The others are picked for the positions that are left.
+Sums are strict, so that `branches.py` can repeat them bit for bit.
 """
 
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibcore.calibration.problem import NO_PICK, Problem, finish_attribute
-from calibcore.compiled import LANES, call, inner, kernel, padded, ratio
+from calibcore.compiled import LANES, call, inner, kernel, padded, ratio, strict_inner
 from calibcore.ragged import Array
 
 Sizes = tuple[int, int, int]  # one user's numbers of slots, entries and groups
@@ -207,7 +208,7 @@ def clear(problem: Problem, user: int, slots: Slots, candidates: Candidates, n_s
         candidates.barrier[candidate] = -np.inf
 
 
-@inner
+@strict_inner
 def append(problem: Problem, at: int, discount: float, slots: Slots) -> float:
     """Add an item to the list; return the weight that it adds below the line of every class."""
     weight = problem.weight[at] * discount
@@ -243,7 +244,7 @@ def refresh(
         _update_terms(slots, 0, n_slots, whole, discount, divergence)
 
 
-@inner
+@strict_inner
 def _update_terms(
     slots: Slots, first: int, end: int, whole: float, discount: float, divergence: tuple[int, int]
 ) -> None:
@@ -272,7 +273,7 @@ def evaluate(
         begin = end
 
 
-@inner
+@strict_inner
 def _sum_terms(
     slots: Slots,
     candidates: Candidates,

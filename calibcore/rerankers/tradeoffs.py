@@ -11,7 +11,7 @@ import numpy as np
 
 from calibcore.calibration.problem import Problem
 from calibcore.ragged import Array
-from calibcore.rerankers import greedy
+from calibcore.rerankers import branches, greedy
 from calibcore.rerankers.reranker import Reasons, Reranker, Variants
 
 _NO_TRACE = np.empty((0, 2, 0))
@@ -21,6 +21,8 @@ def _select(problem: Problem, variants: Variants, trace: Array = _NO_TRACE, leap
     assert variants.divergence is not None
     is_logarithmic = np.array([name == "LOG" for name in variants.rerankers])
     addresses = variants.divergence.addresses
+    if branches.suits(problem, len(is_logarithmic)):
+        return branches.select(problem, variants.lambdas, is_logarithmic, leaps, addresses)
     return greedy.select(problem, variants.lambdas, is_logarithmic, leaps, addresses, trace)
 
 
