@@ -171,8 +171,7 @@ class Store:
 @cache
 def _in_memory() -> duckdb.DuckDBPyConnection:
     """The DuckDB that reads all runs' parts, since starting one takes longer than most queries."""
-    config = NO_EXTENSIONS | {"temp_directory": "", "enable_external_file_cache": False}
-    return duckdb.connect(config=config)
+    return duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": "", "enable_external_file_cache": False})
 
 
 def read_shared_file(path: Path) -> tuple[str, Grid]:
