@@ -14,6 +14,8 @@ def main() -> None:
         rerankers.rerankers,
         kernels.recommenders,
         runs.runs,
+        runs.smallest_against_release,
+        runs.ml_1m_against_release,
         runs.unusual,
         shapes.shapes,
         runs.study,
@@ -22,7 +24,7 @@ def main() -> None:
         auditing.auditing,
         importing.importing,
     )
-    large = (runs.ml_20m, runs.taste_profile)
+    large = (runs.ml_20m, runs.ml_20m_against_release, runs.taste_profile)
     parts = {part.__name__: part for part in (*usual, *large, pages.pages)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)} (default: all)")

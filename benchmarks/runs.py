@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from tempfile import TemporaryDirectory
@@ -10,7 +10,8 @@ from typing import Any
 from unittest.mock import patch
 
 import calibcore
-from benchmarks import synthetic
+from benchmarks import synthetic, timing
+from benchmarks.release import both_versions, compared
 from benchmarks.timing import Row, Usage, best_seconds, command, ml_1m
 from calibcore.engine.stages import seal
 from calibcore.experiment.studies import EXAMPLE
@@ -21,6 +22,9 @@ from calibcore.storage.removing import remove_run
 GREEDY = ("--tradeoffs", "LIN,LOG")
 SEVEN = ("--recommenders", ",".join(PAPER_SEVEN), *GREEDY)
 UNFILTERED = ("--min-rating", 0, "--min-user", 0, "--min-item", 0)
+ONE_CONFIGURATION = ("--tradeoffs", "LIN", "--divergences", "KL", "--weights", 0.5)
+SMALLEST = ("--recommenders", "popularity", "--splits", 1, *ONE_CONFIGURATION)
+REPEATS = 5
 
 
 def run(name: str, *options: object, **environment: str) -> Usage:
@@ -173,3 +177,39 @@ def taste_profile() -> Iterator[Row]:
         run("taste-profile shape", *words),
         "30 min, 8 GB",
     )
+
+
+def smallest_against_release() -> Iterator[Row]:
+    with both_versions() as versions:
+        compared(versions, SMALLEST, 1)  # which compiles
+        yield (
+            "One configuration on the bundled data, against 0.1.0",
+            compared(versions, SMALLEST, REPEATS),
+            "half",
+        )
+
+
+def _grid_against_release(
+    work: str, source: Sequence[object], options: Sequence[object], repeats: int
+) -> Row:
+    grid = (*SEVEN, "--splits", 1)
+    with both_versions() as versions:
+        for version in versions:
+            version.command("datasets", "add", *source, "--name", "timed")
+            version.run(*grid)  # which compiles, on the bundled data
+        measured = compared(versions, (*grid, "--dataset", "timed", *options), repeats)
+    return f"{work}, 546, one split, against 0.1.0", measured, "half, in no more memory"
+
+
+def ml_1m_against_release() -> Iterator[Row]:
+    """It needs the archive at `$CALIBCORE_ML_1M`, since each version imports it in its own way."""
+    yield _grid_against_release("ML-1M", ("--ratings", timing.ML_1M.resolve()), (), REPEATS)
+
+
+def ml_20m_against_release() -> Iterator[Row]:
+    with TemporaryDirectory() as folder:
+        source: list[object] = []
+        for name, table in zip(("ratings", "items"), synthetic.make(synthetic.ML_20M), strict=True):
+            table.to_parquet(f"{folder}/{name}.parquet")
+            source += [f"--{name}", f"{folder}/{name}.parquet"]
+        yield _grid_against_release("ML-20M's shape (synthetic)", source, UNFILTERED, 1)

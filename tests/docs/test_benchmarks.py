@@ -4,12 +4,25 @@ import re
 import runpy
 import shlex
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
 import pytest
 
-from benchmarks import auditing, importing, pages, paper, rerankers, runs, serving, shapes, synthetic, timing
+from benchmarks import (
+    auditing,
+    importing,
+    pages,
+    paper,
+    release,
+    rerankers,
+    runs,
+    serving,
+    shapes,
+    synthetic,
+    timing,
+)
 from tests.docs import outside
 from tests.docs.manual import ROOT, snippets
 
@@ -34,6 +47,8 @@ def shrink_inputs(monkeypatch, archive):
     monkeypatch.setattr(paper, "STUDY", '\nrecommenders = ["popularity"]\nweights = [0, 0.5]\nsplits = 1')
     monkeypatch.setattr(shapes, "PRODUCTS", [(300, 5000, 8)])
     monkeypatch.setattr(shapes, "DATA", dict.fromkeys(shapes.DATA, shapes.Data(30, 120, 6, 20)))
+    monkeypatch.setattr(runs, "compared", lambda *_: "1 s")
+    monkeypatch.setattr(runs, "both_versions", lambda: nullcontext([]))
     monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
     monkeypatch.setattr(pages, "MANY_RUNS", 3)
 
@@ -63,3 +78,20 @@ def test_every_part_prints_its_table(cli, needs_chromium, tmp_path, monkeypatch)
     headings = " ".join(re.findall(r"^## .*", manual, re.M))
     assert set(tables) == set(re.findall(r"`(\w+)`", headings))
     assert [name for name, table in tables.items() if not re.search(r"\d (s|µs)\b", table)] == []
+
+
+def test_two_versions_take_turns_with_their_own_code_and_no_earlier_run(tmp_path):
+    for name, megabytes in (("old", 200), ("new", 0)):
+        (tmp_path / name / "calibcore").mkdir(parents=True)
+        (tmp_path / name / "calibcore/__init__.py").touch()
+        (tmp_path / name / "calibcore/__main__.py").write_text(
+            "import os, time\n"
+            "os.makedirs(os.environ['CALIBCORE_HOME'] + '/runs')\n"
+            f"print({name!r}, file=open({str(tmp_path / 'turns')!r}, 'a'))\n"
+            f"held = b'x' * {megabytes}_000_000\n"
+            "time.sleep(0.3)\n"
+        )
+    versions = [release.Version(tmp_path / name, tmp_path / f"{name}-files") for name in ("old", "new")]
+    new, old = map(float, re.findall(r"([\d.]+) GB", release.compared(versions, (), 2)))
+    assert (tmp_path / "turns").read_text().split() == ["old", "new"] * 2
+    assert new < 0.2 < old
