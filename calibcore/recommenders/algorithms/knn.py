@@ -93,7 +93,7 @@ def _tiers(rarest_first: Ragged, sizes: Array) -> _Tiers:
         starts.append(np.searchsorted(kept, starts[-1]))
         n_entries //= 2
     start = np.concatenate([[0], *map(np.diff, starts)]).cumsum().astype(np.uint32)
-    padding = np.zeros(LANES, kind)  # rows are read a whole vector at a time
+    padding: Array = np.zeros(LANES, kind)  # rows are read a whole vector at a time
     pairs = np.column_stack([np.ones(len(levels)), levels])
     return _Tiers(np.array(limits, np.int64), start, np.concatenate([*entries, padding]), shift, pairs)
 
