@@ -99,6 +99,7 @@ def _run(key: str, seed: int, number: int) -> calibcore.Run:
         "splits": 1,
         "seed": seed,
         "weights": WEIGHTS,
+        "method": {"filtering": "once"},  # as for the figures in docs/rerankers.md
     }
     return calibcore.run(f"{key} {seed} {number}", **settings | GRIDS[number])
 

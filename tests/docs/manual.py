@@ -1,4 +1,4 @@
-"""Every command and snippet of the docs, in reading order. Each falls to exactly one of five tests."""
+"""Every command and snippet of the docs, in reading order. Each falls to exactly one of six tests."""
 
 import re
 from pathlib import Path
@@ -20,6 +20,8 @@ class Snippet(NamedTuple):
 
     @property
     def test(self):
+        if self.language == "pyi":
+            return "reference"
         if self.language == "diff" or self.code.startswith("# calibcore/"):
             return "extending"
         if "requirements-serving.txt" in self.code and "pip install" in self.code:

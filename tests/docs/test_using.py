@@ -22,8 +22,6 @@ from tests.docs.manual import snippets
 from tests.servers import dask_cluster
 
 SCHEDULER = "tcp://127.0.0.1:8786"
-# As in "with `calibcore split`".
-ONLY_NAMED = (["audit"], ["run"], ["split"], ["deploy"], ["rerank"], ["check"], ["figure"], ["datasets"])
 
 
 class Reader:
@@ -49,7 +47,7 @@ class Reader:
             self.address = self.cleanup.enter_context(service.started([sys.executable, *code.split()[1:]]))
             service.check_answers(self.address, calibcore.Calibrator.load("calibrator.json"))
             return
-        if code.split()[1:] in ONLY_NAMED:
+        if len(code.split()) == 2:  # a command that is only named, as in "with `calibcore split`"
             code += " --help"
         someones_file = shlex.quote(str(all_folders()[0].file)) if "FILE" in code else ""
         self.sh(code.replace("NAME", "first").replace("FILE", someones_file))
@@ -84,12 +82,24 @@ class Reader:
             expect(visitor.button("Run the example")).to_have_count(int("--read-only" not in words))
 
 
+def write_readers_files():
+    """The files that the manual takes for the reader's own: a log with its items, and a model's output."""
+    ratings, items = made_up.films()
+    later = ratings.groupby("user").tail(5)
+    history = ratings.drop(later.index)
+    counts = history["item"].value_counts().rename("score").reset_index()
+    scores = history[["user"]].drop_duplicates().merge(counts, how="cross")
+    served = scores.assign(rank=scores.groupby("user").cumcount() + 1).query("rank <= 10")
+    tables = {"ratings": ratings, "items": items, "history": history, "later": later, "scores": scores}
+    for name, table in (tables | {"served": served[["user", "item", "rank"]]}).items():
+        table.to_csv(f"{name}.csv", index=False)
+
+
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in for SLURM is a shell script")
 @pytest.mark.whole_system
 def test_every_command_and_snippet_works(cli, browser, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for name, table in zip(("ratings.csv", "items.csv"), made_up.films(), strict=True):
-        table.to_csv(name, index=False)
+    write_readers_files()
     outside.write_publishers_files(tmp_path)
     with (
         outside.publishing(tmp_path),
