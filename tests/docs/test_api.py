@@ -28,7 +28,9 @@ TYPES["Given"] = eval(re.search(r"`Given` is `(.+?)`", (ROOT / "docs/api.md").re
 def documented():
     stubs = {}
     for snippet in snippets("reference"):
-        exec(snippet.code, dict(TYPES), stubs)
+        defined = {}  # apart from the other stubs, so that its annotations name the real classes
+        exec(snippet.code, dict(TYPES), defined)
+        stubs |= defined
     return stubs
 
 
