@@ -232,7 +232,7 @@ class _Coordinator:
         # Stored histories do not say how many test rows were dropped, and the results must.
         is_stored = not plan.may_drop_test_rows and (
             store.has("histories", part_name(number))
-            or self.earlier.copy_histories(plan.split_key(number), store, number)
+            or self.earlier.copy_histories(plan.reuse.split_key(number), store, number)
         )
         if is_stored:
             split = load_split(store, number)

@@ -38,7 +38,7 @@ def checked_estimate(plan: Plan, workers: int | None = None, scheduler: str | No
 
 def is_run_of(folder: RunFolder, plan: Plan) -> bool:
     """Whether the run has this plan's settings and data. Models from Python are compared when it is run."""
-    rows_keys = [plan.rows_key(number) for number in plan.grid.split_numbers]
+    rows_keys = [plan.reuse.rows_key(number) for number in plan.grid.split_numbers]
     content = plan.dataset.info.fingerprint, plan.offer_digests, rows_keys
     return folder.manifest.is_of(plan.grid, plan.keys, content)
 

@@ -10,8 +10,9 @@ from calibcore.errors import InputError
 from calibcore.experiment.entries import Recommender
 from calibcore.planning.machine import usable_memory
 from calibcore.planning.memory import count_classes, peak_memory
+from calibcore.planning.parameters import parameters, search_space
 from calibcore.planning.placing import suits_threads
-from calibcore.planning.plan import Plan, parameters, search_space
+from calibcore.planning.plan import Plan
 from calibcore.recommenders import costs
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.recommenders.tuning import FOLDS, combinations

@@ -1,4 +1,4 @@
-"""From a grid to a plan: defaults that fit the data, checks, and the keys by which work is reused."""
+"""From a grid to a plan: the defaults that fit the data, and the checks against it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
@@ -20,17 +20,16 @@ from calibcore.datasets.model import Dataset, DatasetInfo, Filters, Step
 from calibcore.datasets.splitting import Filtered, Holdout, Split, apply_filters, may_split_often
 from calibcore.errors import InputError
 from calibcore.experiment.attributes import column_of
-from calibcore.experiment.entries import FROM_PYTHON, Recommender
+from calibcore.experiment.entries import FROM_PYTHON
 from calibcore.experiment.fingerprints import digest
 from calibcore.experiment.grid import Grid
 from calibcore.experiment.presets import DEFAULT_RECOMMENDERS
-from calibcore.experiment.settings import Affects
 from calibcore.metrics.own import require_defined
 from calibcore.planning import hand_outs
 from calibcore.planning.items import attributes_of, items_of
 from calibcore.planning.offers import Read, read_file, read_offers
+from calibcore.planning.reuse_keys import ReuseKeys
 from calibcore.ragged import Array, Ragged
-from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.plugins import check_model
 from calibcore.recommenders.registry import ALGORITHMS, FOR_CLICKS
 from calibcore.rerankers.own import requested
@@ -39,15 +38,6 @@ from calibcore.storage.manifest import Keys
 DEFAULT_SPLITS = 3
 DEFAULT_FOLDS = 5
 TELLING_REPEATS = 0.05  # of a test set; from here on it matters whether repeats are allowed
-# Raise when a change alters splits or candidates, so that earlier runs' are not reused.
-_GENERATION = 1
-# These enter the keys by their effect, so that a seed, say, does not set apart two splits by date. Any other
-# setting that affects splits or candidates enters as it is.
-_KEYED_BY_EFFECT = {
-    *("min_rating", "min_user", "min_item", "split_by", "split_date", "splits", "test_share", "seed"),
-    *("validation_share", "min_hit", "repeats", "never_recommend", "play_counts"),
-    *("recommenders", "tuning", "nmf_init_high", "scores", "depth", "sample", "ties"),
-}
 
 Load = Callable[[str, Filters, bool], Filtered]
 
@@ -132,74 +122,9 @@ class Plan:
     def may_drop_test_rows(self) -> bool:
         return self.filtered.may_drop_test_rows(self.holdout)
 
-    def rows_key(self, number: int) -> str:
-        """Equal for two splits that train on the same rows, and hold out the same."""
-        grid = self.grid
-        info = self.dataset.info
-        how = {
-            "random": ("random", grid.test_share, grid.seed),
-            "time": ("time", grid.test_share, True),
-            "date": ("date", grid.split_date or grid.test_share),
-            "leave-one-out": ("leave-one-out", grid.seed),
-            "k-fold": ("k-fold", grid.splits, grid.seed),
-            "nothing": None,
-        }[self.holdout.by]
-        filters: list[float | str] = [float(least) for least in asdict(grid.filters).values()]
-        if self.filtered.is_peeled:
-            filters.append("k-core")
-        rows = digest(_GENERATION, info.fingerprint, filters, None if info.has_test else how, number)
-        if grid.validation_share:
-            share = grid.split_by == "leave-one-out" or grid.validation_share
-            rows = digest(rows, grid.split_by, share, grid.split_by in ("time", "date") or grid.seed)
-        return digest(rows, self.dataset.adds_up and grid.method.play_counts, *self._others("split"))
-
-    def _others(self, affects: Affects) -> list[tuple[str, Any]]:
-        """A default is left out, so that a new setting changes no key of the runs that users have."""
-        defaults = Grid().affecting(affects)
-        values = self.grid.affecting(affects).items()
-        return [(name, one) for name, one in values if name not in _KEYED_BY_EFFECT and one != defaults[name]]
-
-    def split_key(self, number: int) -> str:
-        """Equal for two splits that have the same hits too."""
-        key = self.rows_key(number)
-        is_shaped = self.may_drop_test_rows or self.holdout.barring.set_aside
-        hits: list[Any] = [self.grid.min_hit, self._barring] if is_shaped else []
-        hits += self._others("hits")
-        return digest(key, *hits) if hits else key
-
     @property
-    def _barring(self) -> tuple[bool, bool]:
-        barring = self.holdout.barring
-        return barring.seen, barring.disliked
-
-    def candidates_key(self, number: int, recommender: Recommender) -> str:
-        """Equal for two fits that give the same candidates."""
-        return self._fit_key(number, recommender, self.grid.depth)
-
-    def fit_key(self, number: int, recommender: Recommender) -> str:
-        """Equal for two fits of which the one with fewer candidates has the first ones of the other."""
-        # Scores that are stretched over a user's candidates depend on how many there are.
-        is_stretched = (
-            self.grid.method.scores == "clipped" and not ALGORITHMS[recommender.algorithm].predicts_ratings
-        )
-        return self._fit_key(number, recommender, self.grid.depth if is_stretched else None)
-
-    def _fit_key(self, number: int, recommender: Recommender, depth: int | None) -> str:
-        grid = self.grid
-        method = self.grid.method
-        search = search_space(grid, recommender)
-        scores = "scaled" if method.scores == "rank" else method.scores  # both leave candidates as they are
-        barred = method.never_recommend if grid.repeats == "never" else self._barring
-        return digest(
-            self.split_key(number),
-            (
-                recommender.algorithm,
-                parameters(grid, recommender, self.dataset.adds_up),
-                search and (search, grid.tuning, grid.list_size),
-            ),
-            (grid.seed, depth, grid.sample, scores, method.ties, barred),
-            *self._others("candidates"),
-        )
+    def reuse(self) -> ReuseKeys:
+        return ReuseKeys(self.grid, self.filtered, self.holdout, self.may_drop_test_rows)
 
     @cached_property
     def offer_digests(self) -> list[str]:
@@ -219,44 +144,20 @@ class Plan:
             identity=digest(
                 grid.essence, self.dataset.info.fingerprint, tables, [one.probed() for one in own]
             ),
-            split_keys=[self.split_key(number) for number in grid.split_numbers],
+            split_keys=[self.reuse.split_key(number) for number in grid.split_numbers],
             candidates_keys=[
-                {one.name: self.candidates_key(number, one) for one in built_in}
+                {one.name: self.reuse.candidates_key(number, one) for one in built_in}
                 for number in grid.split_numbers
             ],
             fit_keys=[
-                {one.name: self.fit_key(number, one) for one in built_in} for number in grid.split_numbers
+                {one.name: self.reuse.fit_key(number, one) for one in built_in}
+                for number in grid.split_numbers
             ],
         )
 
 
 def _digest_of(table: pd.DataFrame) -> str:
     return digest(pd.util.hash_pandas_object(table).to_numpy().tobytes())
-
-
-def parameters(grid: Grid, recommender: Recommender, for_counts: bool) -> dict[str, Value]:
-    """The algorithm's defaults for this kind of data and preset, then the user's changes."""
-    algorithm = ALGORITHMS[recommender.algorithm]
-    values = {**algorithm.defaults, **(algorithm.for_counts if for_counts else {})}
-    if "init_high" in values:
-        values["init_high"] = grid.method.nmf_init_high
-    return {name: algorithm.checked(name, value) for name, value in (values | recommender.parameters).items()}
-
-
-def search_space(grid: Grid, recommender: Recommender) -> dict[str, list[Value]]:
-    """The recommender's own space, else its algorithm's without the parameters that the user has set."""
-    if grid.tuning == "none" or recommender.algorithm not in ALGORITHMS:
-        return {}
-    algorithm = ALGORITHMS[recommender.algorithm]
-    space = recommender.search
-    if space is None:
-        space = {
-            name: values for name, values in algorithm.search.items() if name not in recommender.parameters
-        }
-    return {
-        name: [algorithm.checked(name, value) for value in dict.fromkeys(values)]
-        for name, values in space.items()
-    }
 
 
 def with_data_defaults(grid: Grid, info: DatasetInfo) -> Grid:

@@ -16,7 +16,7 @@ from calibcore.engine.stages.split import NO_TEST, NOT_SAMPLED, write_fit
 from calibcore.experiment.entries import Recommender
 from calibcore.experiment.fingerprints import digest
 from calibcore.experiment.grid import Grid
-from calibcore.planning.plan import parameters, search_space
+from calibcore.planning.parameters import parameters, search_space
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.algorithm import Value
 from calibcore.recommenders.candidates import Fit, Recipe, find_candidates

@@ -73,7 +73,7 @@ def _first_items_once(plan: Plan) -> Items:
     settings = grid.affecting("metrics") | dict(grid.method)
     del settings["list_size"]
     neighbours = grid.needs_neighbours and grid.subprofile_neighbours
-    return _first_items(plan.dataset.info, digest(plan.split_key(1), settings, neighbours), plan)
+    return _first_items(plan.dataset.info, digest(plan.reuse.split_key(1), settings, neighbours), plan)
 
 
 @st.cache_resource(max_entries=4, show_spinner="Splitting")

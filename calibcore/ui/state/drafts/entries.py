@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from calibcore.experiment.entries import Recommender, Variant
 from calibcore.experiment.grid import Grid
-from calibcore.planning.plan import parameters, search_space
+from calibcore.planning.parameters import parameters, search_space
 from calibcore.recommenders.algorithm import Parameter, Value
 from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.rerankers.registry import RERANKERS
