@@ -32,7 +32,7 @@ picture.vega_lite_chart(
 if is_read_only():
     st.caption("This dashboard is read-only: you can explore its runs and download their results.")
 else:
-    auditing, comparing = st.columns(2, border=True)
+    auditing, comparing, writing = st.columns([5, 5, 3], border=True)
     with auditing:
         st.subheader("Do we have a problem?", anchor=False)
         st.caption("An audit measures the lists that you serve today. It needs no scores, model or test set.")
@@ -58,6 +58,15 @@ else:
                 icon=":material/upload:",
                 query_params={"section": "Add a dataset"},
             )
+    with writing:
+        st.subheader("Writing a paper?", anchor=False)
+        st.caption("A study compares systems on several datasets, and gives the tables and figures.")
+        st.page_link(
+            url.page("runs"),
+            label="Set up a study",
+            icon=":material/table_chart:",
+            query_params={"view": "New study"},
+        )
 
 st.header("Recent runs", anchor=False)
 if recent := runs_and_studies()[:4]:

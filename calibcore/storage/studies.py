@@ -109,6 +109,11 @@ def study_named(name: str) -> StudyFolder | None:
     return next((study for study in all_studies() if study.name == name.strip()), None)
 
 
+def study_of(run: RunFolder) -> StudyFolder | None:
+    """The study that the run belongs to, if it does to one."""
+    return next((one for one in all_studies() if run.path in map(one.path_of, one.members)), None)
+
+
 def find_study(name: str) -> StudyFolder:
     """The study with this name. Raises InputError if there is none."""
     if study := study_named(name):

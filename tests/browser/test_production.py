@@ -60,6 +60,11 @@ def test_from_an_audit_to_the_weekly_check(commands, visitor):
     shares = table(visitor.download("CSV")).set_index("genre")
     for one in audit.summary()["classes"]:
         assert shares.loc[one["class"], "get_none_after"] == pytest.approx(one["get_none"], abs=1e-5)
+    visitor.click("What would calibration cost?")
+    visitor.sees("configurations on")
+    assert f"dataset={audit.grid.dataset}" in visitor.page.url
+    visitor.page.go_back()
+    visitor.sees("What is crowded out?")
     assert b"What is crowded out?" in visitor.download("HTML report")
     for aspect in ("Groups", "Attributes"):
         visitor.click(aspect)

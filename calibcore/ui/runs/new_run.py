@@ -55,8 +55,14 @@ def _show_origin(review: RunReview) -> None:
             plain(" ".join([*draft.left_out, "Such a grid runs whole only from Python."])),
             icon=":material/code_off:",
         )
-    if not review.info and st.button("Add a dataset", icon=":material/add:"):
-        if (wanted := draft.dataset or draft.lacked_data) in DOWNLOADABLE:
+    if not review.info:
+        add_dataset_button(draft.dataset or draft.lacked_data)
+
+
+def add_dataset_button(wanted: str | None) -> None:
+    """Draw the way to the import, with the dataset that a form lacks chosen if it is a public one."""
+    if st.button("Add a dataset", icon=":material/add:"):
+        if wanted in DOWNLOADABLE:
             import_draft().is_from_catalogue = True
             import_draft().catalogue_key = wanted
         url.go_to("datasets", section="Add a dataset")

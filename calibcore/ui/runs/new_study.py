@@ -24,6 +24,7 @@ from calibcore.recommenders.registry import ALGORITHMS
 from calibcore.rerankers.registry import RERANKERS
 from calibcore.storage.folder import all_folders, folder_paths, require_unused, unused_name
 from calibcore.storage.studies import all_studies, study_named
+from calibcore.ui.runs.new_run import add_dataset_button
 from calibcore.ui.state import url
 from calibcore.ui.state.drafts.files import GivenFile
 from calibcore.ui.state.drafts.run import COPY_OF, DEFAULTS, SUITED_TO_DATA, TOML
@@ -73,8 +74,11 @@ def _origin() -> tuple[Design, bool] | None:
 
 
 def _edit_datasets(origin: Design, is_copy: bool) -> dict[str, Any]:
-    offered = list(dict.fromkeys([*(info.name for info in library.installed()), *origin.datasets]))
-    datasets = url.several("Datasets", offered, "dataset", origin.datasets)
+    installed = [info.name for info in library.installed()]
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        offered = list(dict.fromkeys([*installed, *origin.datasets]))
+        datasets = url.several("Datasets", offered, "dataset", origin.datasets)
+        add_dataset_button(next((name for name in datasets if name not in installed), None))
     # The filters that were filled in for one dataset seldom suit another.
     added = [name for name in datasets if is_copy and name not in origin.datasets]
     return {

@@ -39,6 +39,10 @@ def show_study(name: str) -> None:
             _show_results(study, _edit_table(study))
     st.subheader("Its runs", anchor=False)
     st.caption("Each is an ordinary run. Click one to see its curves, ranking, users and groups.")
+    st.fragment(_show_runs, run_every=2 if state == "running" else None)(study)
+
+
+def _show_runs(study: StudyFolder) -> None:
     row = pick_row(runs_table(study), f"runs-of-{study.path.name}")
     if row is not None and (folder := named(row["run"])):
         url.go_to(first_page(folder), run=folder.name)

@@ -9,6 +9,7 @@ from calibcore.analysis.results import Results
 from calibcore.charts.labels import filters_in_words
 from calibcore.reports import caveats
 from calibcore.storage.folder import RunFolder, all_folders
+from calibcore.storage.studies import study_of
 from calibcore.ui.state import url
 from calibcore.ui.state.current import CurrentRun, results_of, stage_of
 from calibcore.ui.state.decision import KEYS, Decision
@@ -49,6 +50,8 @@ def open_run(
     name = wanted if wanted in names else names[0]
     with picker:
         url.widget(partial(st.selectbox, "Run", names, names.index(name)), "run", name, _OF_ONE_RUN)
+    if (study := study_of(folders[name])) and buttons.button("Its study", icon=":material/table_chart:"):
+        url.go_to("runs", study=study.name)
     stage = stage_of(folders[name])
     results = results_of(folders[name])
     decision = _decide(results)
