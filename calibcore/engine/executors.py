@@ -68,15 +68,21 @@ def open_executor(workers: int | None, scheduler: str | None) -> Iterator[Pool]:
 
 
 @contextmanager
-def open_threads(workers: int | None) -> Iterator[Pool]:
-    """Workers within this process. Leaving drops unfinished units; those that have begun run on unheeded."""
+def on_one_core() -> Iterator[Callable[[], object]]:
+    """Keep BLAS and OpenMP to one thread. A new thread calls what is yielded, to do the same."""
     import scipy.linalg  # noqa: F401  # it brings a BLAS of its own, which can be limited only once it is loaded
 
+    limit = partial(ThreadpoolController().limit, limits=1)
+    with limit():
+        yield limit
+
+
+@contextmanager
+def open_threads(workers: int | None) -> Iterator[Pool]:
+    """Workers within this process. Leaving drops unfinished units; those that have begun run on unheeded."""
     workers = local_workers(workers)
-    libraries = ThreadpoolController()
-    # Some libraries keep their limit for the process, and some for each thread.
-    executor = ThreadPoolExecutor(workers, initializer=partial(libraries.limit, limits=1))
-    with libraries.limit(limits=1):
+    with on_one_core() as limit:
+        executor = ThreadPoolExecutor(workers, initializer=limit)
         try:
             yield executor, lambda: workers
         finally:

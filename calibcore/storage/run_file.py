@@ -43,18 +43,18 @@ def _database_for(path: Path) -> duckdb.DuckDBPyConnection:
                 del _idle[at]
                 return database
     database = duckdb.connect(config=NO_EXTENSIONS | {"temp_directory": ""})
-    allowed = ", ".join(_quoted(f"{path}{suffix}") for suffix in _SUFFIXES)
+    allowed = ", ".join(quoted(f"{path}{suffix}") for suffix in _SUFFIXES)
     return database.execute(f"SET allowed_paths = [{allowed}]; SET enable_external_access = false")
 
 
-def _quoted(text: str) -> str:
-    """For statements that take no parameters."""
+def quoted(text: str) -> str:
+    """As an SQL string, for where a statement takes no parameter."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def _attach(database: duckdb.DuckDBPyConnection, path: Path) -> None:
     try:
-        database.execute(f"ATTACH {_quoted(str(path))} AS run (READ_ONLY, TYPE duckdb)")
+        database.execute(f"ATTACH {quoted(str(path))} AS run (READ_ONLY, TYPE duckdb)")
     except duckdb.Error as error:
         if "set lock" in str(error) or "already open" in str(error):
             raise InputError(

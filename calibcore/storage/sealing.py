@@ -15,6 +15,7 @@ from calibcore.storage.store import Store, checked_batches
 from calibcore.workspace import atomically
 
 _CONFIG = NO_EXTENSIONS | {"storage_compatibility_version": "v1.0.0", "memory_limit": "1GB"}
+_COMMIT_EARLY_FROM = 10_000_000  # bytes of parts, whose compression then takes longer than a second commit
 _SECONDS_A_REPORT = 0.1
 
 
@@ -74,3 +75,5 @@ class _Copying:
             columns = current_columns(table, batch.schema.names)
             self._connection.from_arrow(batch).project(columns).insert_into(table)
             self.share += share * sizes[file] / total
+        if total >= _COMMIT_EARLY_FROM:
+            self._connection.execute("COMMIT; CHECKPOINT; BEGIN")

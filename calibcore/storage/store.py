@@ -7,7 +7,7 @@ import shutil
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache, reduce
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from calibcore.errors import InputError
 from calibcore.experiment.grid import Grid
 from calibcore.ragged import Array, Ragged
 from calibcore.storage import format_1
-from calibcore.storage.run_file import NO_EXTENSIONS, as_of_today, check_run_file, open_run_file
+from calibcore.storage.run_file import NO_EXTENSIONS, as_of_today, check_run_file, open_run_file, quoted
 from calibcore.storage.schema import TABLES, arrow_schema, current_columns
 from calibcore.workspace import atomically
 
@@ -118,8 +118,7 @@ class Store:
         """Run SQL on the parts or on the sealed file, whichever there is. Only `storage` writes any."""
         was_sealed = self.is_sealed
         try:
-            with self._connection(sql, was_sealed) as connection:
-                result = connection.sql(sql, params=parameters).to_arrow_table()
+            result = self._of_file(sql, parameters) if was_sealed else self._of_parts(sql, parameters)
         except (*_UNREADABLE, InputError, OSError) as error:
             _in_memory.cache_clear()  # some errors leave DuckDB unusable
             self._require_folder()
@@ -152,16 +151,16 @@ class Store:
             finally:
                 del self._held.connection
 
-    @contextmanager
-    def _connection(self, sql: str, sealed: bool) -> Iterator[duckdb.DuckDBPyConnection]:
-        if sealed:
-            with self.held_open():
-                yield self._held.connection
-            return
+    def _of_file(self, sql: str, parameters: dict[str, Any]) -> pa.Table:
+        with self.held_open():
+            return self._held.connection.sql(sql, params=parameters).to_arrow_table()
+
+    def _of_parts(self, sql: str, parameters: dict[str, Any]) -> pa.Table:
+        """Tables are named within the statement, since DuckDB would open the parts anew for each view."""
+        tables = set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES)
+        named = ", ".join(f"{one} AS NOT MATERIALIZED ({_reading(one, self.files(one))})" for one in tables)
         with _in_memory().cursor() as connection:
-            for table in set(re.findall(r"(?:FROM|JOIN) (\w+)", sql)) & set(TABLES):
-                connection.register(table, _read(connection, table, self.files(table)))
-            yield connection
+            return connection.sql(f"WITH {named} {sql}", params=parameters).to_arrow_table()
 
     def drop_parts(self) -> None:
         """Delete all parts, once the sealed file holds them."""
@@ -197,21 +196,21 @@ def checked_batches(file: Path) -> Iterator[tuple[pa.RecordBatch, float]]:
             yield batch, len(batch) / layout.num_rows
 
 
-def _read(connection: duckdb.DuckDBPyConnection, table: str, files: list[Path]) -> duckdb.DuckDBPyRelation:
+def _reading(table: str, files: list[Path]) -> str:
+    """The SQL that reads a table from its parts."""
     if not files:
-        return connection.from_arrow(arrow_schema(table).empty_table())
-    paths = [glob.escape(str(file)) for file in files]
-    if table not in format_1.LACKED_COLUMNS:
-        return connection.read_parquet(paths, hive_partitioning=False)
+        columns = ", ".join(f'NULL::{sql_type} AS "{name}"' for name, sql_type in TABLES[table].items())
+        return f"SELECT {columns} WHERE false"
     # A run that an older version began has parts of both ages.
     by_columns: dict[tuple[str, ...], list[str]] = {}
-    for file, path in zip(files, paths, strict=True):
-        by_columns.setdefault(tuple(pq.read_schema(file).names), []).append(path)
-    parts = (
-        connection.read_parquet(alike, hive_partitioning=False).project(current_columns(table, columns))
-        for columns, alike in by_columns.items()
+    for file in files:
+        stored = pq.read_schema(file).names if table in format_1.LACKED_COLUMNS else TABLES[table]
+        by_columns.setdefault(tuple(stored), []).append(quoted(glob.escape(str(file))))
+    return " UNION ALL ".join(
+        f"SELECT {current_columns(table, stored)} "
+        f"FROM read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+        for stored, paths in by_columns.items()
     )
-    return reduce(duckdb.DuckDBPyRelation.union, parts)
 
 
 def _column(values: Any, kind: pa.DataType, n_rows: int) -> pa.Array:

@@ -10,6 +10,7 @@ from calibcore.analysis.lists import user_metrics
 from calibcore.analysis.resampling import resample_stored
 from calibcore.analysis.results import Results
 from calibcore.engine.completeness import RESULTS, discard_incomplete
+from calibcore.engine.executors import on_one_core
 from calibcore.errors import PARTS_KEPT, RunError
 from calibcore.experiment.grid import Grid
 from calibcore.metrics.names import ACCURACY_METRICS, PROTOCOL_METRICS
@@ -25,7 +26,8 @@ _SHARE_OF_SEALING = 0.5
 def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) -> None:
     """`on_step` is told the share done since its last call."""
     results = Results(folder, is_complete=True, heartbeat=lambda: on_step(0.0))
-    with sealing(store, lambda share: on_step(share * _SHARE_OF_SEALING)):
+    # Sealing has the other cores, on which idle BLAS threads would only spin.
+    with on_one_core(), sealing(store, lambda share: on_step(share * _SHARE_OF_SEALING)):
         if not results.means.empty:
             if not results.grid.is_audit:
                 add_uncertainty(results, on_step)
