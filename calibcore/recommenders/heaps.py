@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from calibcore.compiled import inner, kernel, larger, strict_inner
+from calibcore.compiled import LANES, inner, kernel, larger, prefetch, strict_inner
 from calibcore.ragged import Array
 
 _BITS = 64  # scores that are compared at a time, a bit for each
 _GROUPS_A_PLACE = 4  # see `_reached_by_enough`
 _HALVINGS = 12
+_ROWS_AHEAD = 4
 _lowest_bit: Any = trailing_zeros  # callers leave out the first argument, which numba supplies
 
 
@@ -65,20 +66,33 @@ def offer(
         for entry in range(barred[0][at], barred[0][at + 1]):
             if 0 <= barred[1][entry] - first_column < len(scores):
                 scores[barred[1][entry] - first_column] = np.nan  # which passes no comparison
-        if not by_item and first_column == 0 and len(scores) >= len(maxima):
+        if by_item:
+            continue
+        if first_column == 0 and len(scores) >= len(maxima):
             _raise_floor(heaps, at, _reached_by_enough(scores, maxima, its_lowest, its_highest), order)
-        for begin in range(0, len(scores), _BITS):
-            count = min(_BITS, len(scores) - begin)
-            if by_item:
-                reaching = _reaching_each(scores, begin, count, heaps.floor)
-            else:
-                reaching = _reaching(scores, begin, count, heaps.floor[at])
+        for begin in range(0, width, _BITS):
+            reaching = _reaching(scores, begin, min(_BITS, width - begin), heaps.floor[at])
             while reaching:
-                column = begin + np.int64(_lowest_bit(reaching))
+                column = np.uint64(begin + np.int64(_lowest_bit(reaching)))
                 reaching &= reaching - np.uint64(1)
-                user, item = (column, at) if by_item else (at, first_column + column)
-                _enter(heaps, np.uint64(user), scores[np.uint64(column)], np.uint64(item), order)
+                _enter(heaps, np.uint64(at), scores[column], np.uint64(first_column) + column, order)
+    if by_item:
+        _offer_items(tile, first_row, order, heaps)
     return lowest, highest
+
+
+@strict_inner
+def _offer_items(tile: Array, first_item: int, order: Order, heaps: Heaps) -> None:
+    """A few users at a time, whose heaps then stay in the cache for all of the tile's items."""
+    for begin in range(0, tile.shape[1], _BITS):
+        for row in range(len(tile)):
+            for line in range(0, _BITS, LANES):
+                prefetch(tile, (row + _ROWS_AHEAD) * tile.shape[1] + begin + line)
+            reaching = _reaching_each(tile[row], begin, min(_BITS, tile.shape[1] - begin), heaps.floor)
+            while reaching:
+                user = np.uint64(begin + np.int64(_lowest_bit(reaching)))
+                reaching &= reaching - np.uint64(1)
+                _enter(heaps, user, tile[row, user], np.uint64(first_item + row), order)
 
 
 @inner

@@ -23,11 +23,7 @@ def fit_co_clustering(
 
     def means() -> tuple[Array, Array, Array]:
         """Of co-clusters, user clusters and item clusters."""
-        cell = np.repeat(of_user * n_cltr_i, by_user.lengths) + of_item[by_user.index]
-        sums, counts = (
-            np.bincount(cell, weights, n_cltr_u * n_cltr_i).reshape(n_cltr_u, n_cltr_i)
-            for weights in (by_user.value, None)
-        )
+        sums, counts = _totals(by_user.arrays, of_user, of_item, n_cltr_u, n_cltr_i)
         both, users, items = (
             np.where(counts.sum(axis) > 0, sums.sum(axis) / np.maximum(counts.sum(axis), 1), training.mean)
             for axis in ((), 1, 0)
@@ -45,6 +41,22 @@ def fit_co_clustering(
     return factor_scorer(
         np.eye(n_cltr_u)[of_user], both.T[of_item], user_mean - users[of_user], item_mean - items[of_item]
     )
+
+
+@kernel
+def _totals(
+    by_user: tuple[Array, ...], of_user: Array, of_item: Array, n_cltr_u: int, n_cltr_i: int
+) -> tuple[Array, Array]:
+    """The sum and the number of each co-cluster's ratings."""
+    start, index, value = by_user
+    sums = np.zeros((n_cltr_u, n_cltr_i))
+    counts = np.zeros((n_cltr_u, n_cltr_i), np.int64)
+    for user in range(len(of_user)):
+        for at in range(np.uint64(start[user]), np.uint64(start[user + 1])):
+            cell = np.uint64(of_user[user]), np.uint64(of_item[np.uint32(index[at])])
+            sums[cell] += value[at]
+            counts[cell] += 1
+    return sums, counts
 
 
 @kernel
