@@ -149,5 +149,5 @@ NMF = Algorithm(
         "reg_qi": Parameter(0.05, may_be_zero=True, search=(0.01, 0.05)),
     },
     predicts_ratings=True,
-    cost=partial(factorisation, passes=1.2),
+    cost=partial(factorisation, passes=2.0),
 )

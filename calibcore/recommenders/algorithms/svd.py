@@ -141,16 +141,12 @@ _PARAMETERS = {
     "reg_all": Parameter(0.01, may_be_zero=True, for_counts=0.05, search=(0.01, 0.05)),
 }
 SVD = Algorithm(
-    "SVD",
-    partial(fit_svd, implicit=False),
-    _PARAMETERS,
-    predicts_ratings=True,
-    cost=partial(factorisation, passes=0.5),
+    "SVD", partial(fit_svd, implicit=False), _PARAMETERS, predicts_ratings=True, cost=factorisation
 )
 SVD_PLUS_PLUS = Algorithm(
     "SVD++",
     partial(fit_svd, implicit=True),
     {name: replace(parameter, for_counts=None) for name, parameter in _PARAMETERS.items()},
     predicts_ratings=True,
-    cost=partial(factorisation, passes=1.1),
+    cost=partial(factorisation, passes=1.6),
 )
