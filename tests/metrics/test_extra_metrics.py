@@ -107,7 +107,7 @@ def test_a_run_that_holds_them_reads_no_lists_and_reports_them(films, tmp_path, 
 
 
 def test_mistakes_name_their_cause(base):
-    with pytest.raises(calibcore.InputError, match=r"no metric serendipity\. Choose from .*novelty"):
+    with pytest.raises(calibcore.InputError, match=r"no metric serendipity here\. Choose from .*novelty"):
         calibcore.run("odd", **made_up.GRID, metrics="serendipity")
     with pytest.raises(calibcore.InputError, match="no metric serendipity"):
         base.curves(metrics="serendipity")
