@@ -104,8 +104,8 @@ def write_paper(design: Design, table: MainTable, folder: Path, overwrite: bool 
     changed = [path for path, content in files.items() if path.exists() and path.read_bytes() != content]
     if changed and not overwrite:
         raise InputError(
-            f"{changed[0]} exists with other content, which may be your own. Choose another folder, or allow "
-            "the paper's files to be replaced (--overwrite)."
+            f"{changed[0]} exists with other content, which may be your own. Choose another folder. To "
+            "replace the paper's files, give --overwrite, or in Python overwrite=True."
         )
     for path, content in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
