@@ -45,8 +45,10 @@ def fit_nmf(
     q = in_whole_vectors(random.uniform(0, init_high, (training.n_items, n_factors))[training.appearance])
     biases = np.zeros(training.n_users), np.zeros(training.n_items)
     ratings = training.by_user
+    of_items = aligned_zeros(2 * q.size).reshape(len(q), -1)  # each epoch leaves it cleared
+    penalties = reg_bu, reg_bi, reg_pu, reg_qi
     for _ in range(n_epochs):
-        _epoch(ratings.arrays, training.mean, biases, p, q, (lr_bu, lr_bi), (reg_bu, reg_bi, reg_pu, reg_qi))
+        _epoch(ratings.arrays, training.mean, biases, p, q, of_items, (lr_bu, lr_bi), penalties)
     return factor_scorer(p[:, :n_factors], q[:, :n_factors], training.mean + biases[0], biases[1])
 
 
@@ -57,6 +59,7 @@ def _epoch(
     biases: tuple[Array, Array],
     p: Array,
     q: Array,
+    of_items: Array,
     rates: tuple[float, float],
     penalties: tuple[float, float, float, float],
 ) -> None:
@@ -65,7 +68,6 @@ def _epoch(
     user_bias, item_bias = biases
     width = p.shape[1]
     of_user = aligned_zeros(2 * width)
-    of_items = aligned_zeros(2 * q.size).reshape(len(q), 2 * width)
     item_counts = np.zeros(len(q))
     products = aligned_zeros(LANES)
     for user in range(len(p)):
