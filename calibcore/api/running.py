@@ -56,7 +56,7 @@ def run(
         hand_out: The name, folder or zip of the splits that your model was trained on.
         models: Surprise algorithms, or objects with `fit` and `score`, by name.
         rerankers: Functions of `scores, classes, target, size, weight` that return places, by name.
-        workers: The number of processes. By default, one for each core.
+        workers: How many cores to use. By default, all.
         scheduler: The address of a Dask scheduler to send the work to.
         **settings: Fields of Grid, which override those of `grid`.
     """
@@ -93,7 +93,7 @@ def audit(
         lists: The same of user, item and rank.
         items: The items and their classes, unless `history` has them.
         users: Users' attributes.
-        workers: The number of processes. By default, one for each core.
+        workers: How many cores to use. By default, all.
         **options: How to read the files, as for `add_dataset`; and settings that shape the metrics, such as
             `calibrate_on` or `min_rating`.
     """
