@@ -142,8 +142,11 @@ def unusual() -> Iterator[Row]:
         "ML-1M, SVD alone, 78 configurations": options,
         "… with 1,000 candidates": (*options, "--depth", 1000),
         "… with lists of 50": (*options, "--list-size", 50),
-        "5,000 users, SVD alone, 300 classes": (*_synthetic("classes", replace(usual, classes=300)), *svd),
-        "… 1,000 classes": (*_synthetic("more classes", replace(usual, classes=1000)), *svd),
+        "5,000 users, SVD alone, 300 classes": (
+            *_synthetic("300 classes", replace(usual, classes=300)),
+            *svd,
+        ),
+        "… 1,000 classes": (*_synthetic("1000 classes", replace(usual, classes=1000)), *svd),
         "2,000 users, one with 20,000 ratings, 546": (
             *_synthetic(
                 "heavy",

@@ -26,6 +26,8 @@ gc.set_threshold(100_000)
 def pytest_runtest_setup(item):
     if item.get_closest_marker("whole_system") and not os.environ.get("CI"):
         pytest.skip("a slow check of the whole system; set CI=true to run it")
+    if item.get_closest_marker("exhaustive") and not os.environ.get("CALIBCORE_EXHAUSTIVE"):
+        pytest.skip("one of the longest checks; `.ci/run --all` or CALIBCORE_EXHAUSTIVE=1 runs it")
 
 
 @pytest.fixture(autouse=True)

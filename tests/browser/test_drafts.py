@@ -56,7 +56,7 @@ def clear(visitor, label):
     visitor.settle()
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_after_a_walk_through_the_form_the_launched_grid_is_what_it_shows(films, visitor, tmp_path):
     train = plain.read(calibcore.split(tmp_path / "splits", dataset="films", splits=1, seed=4)[0])
     for name in ("first", "second"):
@@ -147,7 +147,7 @@ def test_after_a_walk_through_the_form_the_launched_grid_is_what_it_shows(films,
     assert (shown["n_factors"], grid.entries[grid.names.index("svd")].parameters) == ("20", {"n_factors": 20})
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_after_a_walk_through_the_import_the_columns_on_screen_are_read(visitor, tmp_path):
     ratings, items = made_up.films(40)
     ratings = ratings.assign(household=ratings["user"] // 2, votes=6 - ratings["rating"])

@@ -24,7 +24,7 @@ def off_grid_answer(run, goal=None):
     raise AssertionError("every answer is on the grid")
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_every_page_shows_the_decision_again_after_back_a_link_and_a_reload(base, visitor, browser):
     loss, chosen = off_grid_answer(base)
     name = Names.of(base.grid.names).configuration(*chosen)
@@ -85,7 +85,7 @@ def test_the_files_follow_a_decision_made_on_another_page(base, visitor):
     assert json.loads(visitor.download("calibrator.json"))["settings"]["calibration"] == list(chosen[1:])
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_pages_that_wait_for_a_run_end_as_if_opened_on_it(base, visitor, browser):
     settings = made_up.GRID | {"weights": [0, 0.5], "splits": 1}
     plan = make_plan(Grid.of(settings))

@@ -8,7 +8,7 @@ import calibcore
 from tests.browser.driving import wait_until_finished
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_protocol_is_chosen_mended_handed_out_and_run(films, visitor):
     visitor.open("runs?view=New+run&dataset=films")
     visitor.expand("Filters and splits")

@@ -92,7 +92,7 @@ def test_a_run_is_cancelled_and_resumed_from_a_toml_file(films, visitor, tmp_pat
     visitor.sees("Cancelled at")
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_untidy_uploads_with_a_fixed_mapping_and_an_own_model_reach_a_winner(visitor, tmp_path):
     ratings, items = made_up.films()
     table = ratings.drop(columns="timestamp").set_axis(["Kunde", "Film", "Note"], axis=1)

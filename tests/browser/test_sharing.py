@@ -52,7 +52,7 @@ def test_a_shared_server_reads_no_paths(base, browser, home, tmp_path):
         visitor.sees("This server reads no paths")
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_ten_sessions_and_two_dashboards_read_while_a_run_is_written(base, visitor, browser, home):
     with dashboard(home, "--headless", "--read-only") as address:
         visitors = [Visitor(browser, one, beside=visitor) for one in (address, visitor.address) * 5]

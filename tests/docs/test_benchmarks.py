@@ -53,7 +53,7 @@ def shrink_inputs(monkeypatch, archive):
     monkeypatch.setattr(pages, "MANY_RUNS", 3)
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_every_part_prints_its_table(cli, needs_chromium, tmp_path, monkeypatch):
     def in_this_process(*words, **_):
         """Saves starting workers for twenty runs. Other parts still start the real command."""

@@ -65,7 +65,7 @@ def extended(tmp_path):
     return folder
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_each_component_works_in_the_commands_and_on_every_page(base, extended, browser):
     environment = os.environ | {"PYTHONPATH": str(extended)}
 

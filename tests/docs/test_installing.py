@@ -19,7 +19,7 @@ from tests.kernels import share_kernels
 COMMIT_ALL = "git init -q && git add -A && git -c user.name=a -c user.email=a@example.org commit -qm all"
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_every_line_that_installs_works(browser, tmp_path):
     checkout, environment = tmp_path / "checkout", new_environment(tmp_path)
     leftovers = shutil.ignore_patterns(".git", "*venv", ".*_cache", ".hypothesis", "__pycache__")

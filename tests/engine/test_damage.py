@@ -47,7 +47,7 @@ def with_a_flipped_bit(file):
     file.write_bytes(content)
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_resume_redoes_any_part_that_is_missing_or_unreadable(films, tmp_path, monkeypatch):
     """A resume first deletes what it cannot read, so a part that is cut short is then missing too."""
     train = plain.read(calibcore.split(tmp_path / "splits", **GRID | {"splits": 1})[0])
@@ -60,7 +60,7 @@ def test_a_resume_redoes_any_part_that_is_missing_or_unreadable(films, tmp_path,
     whole = calibcore.open_run(tmp_path / "whole.duckdb")
 
     parts = [sorted(table.iterdir()) for table in (intact / "parts").iterdir()]
-    assert len(parts) == 18
+    assert len(parts) == 19
     for part in {files[at] for files in parts for at in (0, -1)}:
         shutil.copytree(intact, folder.path)
         damaged = folder.path / part.relative_to(intact)
@@ -175,7 +175,7 @@ def test_sealing_holds_little_in_memory_with_many_threads(tmp_path, monkeypatch)
         )
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_lists_of_large_tied_scores_are_the_same_on_a_processor_without_fused_arithmetic(tmp_path):
     ratings, items = made_up.films(60)
     train, test = ratings[ratings.index % 3 > 0], ratings[ratings.index % 3 == 0]

@@ -88,7 +88,7 @@ def undisturbed(tmp_path, monkeypatch, films):
 
 
 @pytest.mark.processes
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_every_resume_after_a_kill_gives_the_undisturbed_tables(undisturbed, tmp_path):
     moments, kills = random.Random(0), int(os.environ.get("CALIBCORE_KILLS", "5"))
     # Each kill comes a random time after a stage has begun, so that every stage is hit, sealing too.

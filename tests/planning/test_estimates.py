@@ -104,7 +104,7 @@ def test_tuning_counts_its_largest_setting_in_every_worker(wide):
 
 
 @pytest.mark.processes
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("case", ["… with score weights", "… with MMR and XQUAD"])
 def test_the_estimate_is_within_twice_the_measured_peak(case):
     calibcore.add_dataset("wide", *shapes.made_up(shapes.DATA["wide"]))

@@ -61,7 +61,7 @@ def can_show(results: Results, configuration: Configuration) -> bool:
     """Whether the run has measured it, or has its system and can make the lists at its λ."""
     if results.key(configuration) is not None:
         return True
-    has_system = (results.means[SYSTEM] == configuration[: len(SYSTEM)]).all(axis=1).any()
+    has_system = (results.means[SYSTEM] == list(configuration[: len(SYSTEM)])).all(axis=1).any()
     return has_system and takes_any_weight(results, *configuration[:2])
 
 
