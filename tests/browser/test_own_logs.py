@@ -15,7 +15,7 @@ from tests.browser.driving import wait_until_finished
 from tests.planning.test_hand_outs import memorised
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_of_two_hand_outs_the_form_asks_which_and_takes_its_settings(films, visitor, tmp_path):
     visitor.open("runs?view=New+run&dataset=films")
     visitor.expand("Filters and splits")

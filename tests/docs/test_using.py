@@ -96,7 +96,7 @@ def write_readers_files():
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in for SLURM is a shell script")
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_every_command_and_snippet_works(cli, browser, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_readers_files()

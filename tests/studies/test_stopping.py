@@ -80,6 +80,7 @@ def test_every_resume_after_a_kill_gives_the_undisturbed_tables(films, work, n_r
         assert len(all_folders()) == n_runs and not list(workspace.folder("").rglob("*part*"))
 
 
+@pytest.mark.exhaustive
 def test_a_study_with_ones_own_reranker_is_the_same_on_a_cluster(films, tmp_path):
     expected = study_with_own_reranker()
     clear()
