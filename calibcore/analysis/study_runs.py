@@ -1,6 +1,5 @@
 """The runs that a study reports, each with its place in the design."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -8,7 +7,6 @@ import pandas as pd
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
 from calibcore.experiment.design import Level
-from calibcore.storage.folder import RunFolder
 from calibcore.storage.studies import StudyFolder
 
 
@@ -41,7 +39,7 @@ class Reported:
         return table.assign(**self.levels)[list(dict.fromkeys([*self.levels, *table.columns]))]
 
 
-def reported_runs(study: StudyFolder, read: Callable[[RunFolder], Results] = Results) -> list[Reported]:
+def reported_runs(study: StudyFolder) -> list[Reported]:
     """In the order of the design. Raises InputError unless all have finished."""
     folders = study.runs()
     if n_lacking := sum(not (folder and folder.is_finished) for folder in folders):
@@ -51,9 +49,9 @@ def reported_runs(study: StudyFolder, read: Callable[[RunFolder], Results] = Res
     reported: list[Reported] = []
     for member, folder in zip(study.members, filter(None, folders), strict=True):
         if member.is_for_choosing:
-            reported[-1] = Reported(member.levels, reported[-1].results, read(folder))
+            reported[-1] = Reported(member.levels, reported[-1].results, Results(folder))
         else:
-            reported.append(Reported(member.levels, read(folder)))
+            reported.append(Reported(member.levels, Results(folder)))
     return reported
 
 

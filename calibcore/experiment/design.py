@@ -31,7 +31,7 @@ class Cell(NamedTuple):
     is_for_choosing: bool  # measured on the validation set, beside the run that is reported
 
 
-class Design(BaseModel, frozen=True):
+class Design(BaseModel, frozen=True, defer_build=True):
     """What a study runs, and how its main table is laid out.
 
     Attributes:

@@ -13,7 +13,7 @@ from calibcore.storage.schema import FORMAT
 STUDY_MANIFEST = "study.json"
 
 
-class Member(BaseModel):
+class Member(BaseModel, defer_build=True):
     """One of a study's runs, which is made only when its turn comes."""
 
     levels: dict[str, Level]
@@ -23,7 +23,7 @@ class Member(BaseModel):
     seconds: float  # as estimated
 
 
-class StudyManifest(BaseModel):
+class StudyManifest(BaseModel, defer_build=True):
     """A study's name, its design with every default filled in, and a member for each cell of that."""
 
     format: int = FORMAT

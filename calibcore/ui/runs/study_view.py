@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from calibcore.analysis.main_table import MainTable, main_table
-from calibcore.analysis.study_runs import reported_runs, runs_table
+from calibcore.analysis.study_runs import Reported, reported_runs, runs_table
 from calibcore.charts.labels import Names, divergence_label, dotted
 from calibcore.experiment.table_settings import NOT_CALIBRATED, TableSettings
 from calibcore.metrics.registry import METRICS
@@ -84,9 +84,15 @@ def _edit_table(study: StudyFolder) -> TableSettings:
     return usual.changed(metrics=metrics, baseline=baseline, test=test, max_loss=loss / 100)
 
 
+@st.cache_resource(max_entries=2, show_spinner=False)
+def _reported(_study: StudyFolder, runs: list[tuple[str, float]]) -> list[Reported]:
+    """Each run keeps the means that it has read, so that another baseline need not read them again."""
+    return reported_runs(_study)
+
+
 @st.cache_resource(max_entries=16, show_spinner="Measuring the systems")
 def _main_table(_study: StudyFolder, runs: list[tuple[str, float]], settings: str) -> MainTable:
-    return main_table(reported_runs(_study), TableSettings.model_validate_json(settings))
+    return main_table(_reported(_study, runs), TableSettings.model_validate_json(settings))
 
 
 def _show_results(study: StudyFolder, settings: TableSettings) -> None:
