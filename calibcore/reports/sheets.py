@@ -96,12 +96,13 @@ class Sheet:
 
     def cells(self) -> pd.DataFrame:
         """The values and each dataset's λ as a frame of `Cell`s, with two levels of rows and of columns."""
-        index = [(block.heading, str(row[0])) for block in self.blocks() for row in block.rows]
+        of_values = self.blocks()
+        index = [(block.heading, str(row[0])) for block in of_values for row in block.rows]
         values, weights = (
             np.array([row[1:] for block in blocks for row in block.rows], dtype=object).reshape(
                 len(index), len(self.runs), -1
             )
-            for blocks in (self.blocks(), self.lambda_blocks())
+            for blocks in (of_values, self.lambda_blocks())
         )
         headings = ["λ", *(column.heading for column in self.columns()[: len(self.measures)])]
         return pd.DataFrame(
