@@ -1,8 +1,9 @@
-"""Short vectors of doubles for kernels whose loops the compiler cannot vectorise by itself.
+"""Short vectors for kernels whose loops the compiler cannot vectorise by itself.
 
-They take +, −, ×, / and comparisons, with each other or with a number, and each lane is rounded as a single
-number would be. On a processor with narrower vectors, the compiler cuts them up. Nothing checks an index,
-and an index counts all numbers of a contiguous array, whatever its shape.
+Those of doubles take +, −, ×, / and comparisons, with each other or with a number, and each lane is rounded
+as a single number would be. Those of signed whole numbers take only comparisons. On a processor with
+narrower vectors, the compiler cuts them up. Nothing checks an index, and an index counts all numbers of a
+contiguous array, whatever its shape.
 """
 
 import operator
@@ -19,20 +20,21 @@ from calibcore.compiled import LANES, kernel, strict_inner
 from calibcore.ragged import Array
 
 Vector = Any
+WIDE = 2 * LANES
 _intrinsic: Any = intrinsic  # callers leave out the first argument, which numba supplies
 
 
 class _Vector(types.Type):
-    def __init__(self, width: int, is_mask: bool = False) -> None:
+    def __init__(self, width: int, lane: Any = types.float64) -> None:
         self.width = width
-        self.is_mask = is_mask
-        super().__init__(f"{'mask' if is_mask else 'vector'}{width}")
+        self.lane = lane
+        super().__init__(f"vector of {width} {lane}")
 
 
 @register_model(_Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: _Vector) -> None:
-        lane = ir.IntType(1) if kind.is_mask else ir.DoubleType()
+        lane = manager.lookup(kind.lane).get_value_type()
         super().__init__(manager, kind, ir.VectorType(lane, kind.width))
 
 
@@ -44,10 +46,10 @@ def aligned_zeros(size: int) -> Array:
     return room[first : first + size]
 
 
-def in_whole_vectors(table: Array) -> Array:
-    """An aligned copy, with columns of zeros up to a multiple of `LANES`."""
+def in_whole_vectors(table: Array, lanes: int = LANES) -> Array:
+    """An aligned copy, with columns of zeros up to a multiple of `lanes`."""
     n_rows, n_columns = table.shape
-    width = n_columns + -n_columns % LANES
+    width = n_columns + -n_columns % lanes
     copy = aligned_zeros(n_rows * width).reshape(n_rows, width)
     copy[:, :n_columns] = table
     return copy
@@ -59,12 +61,13 @@ def _shuffled(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     )
 
 
-def _in_all_lanes(context: Any, builder: Any, value: Any, kind: Any, width: int) -> Any:
+def _in_all_lanes(context: Any, builder: Any, value: Any, kind: Any, wanted: _Vector) -> Any:
     if isinstance(kind, _Vector):
         return value
-    number = context.cast(builder, value, kind, types.float64)
-    empty = ir.Constant(ir.VectorType(ir.DoubleType(), width), ir.Undefined)
-    return _shuffled(builder, builder.insert_element(empty, number, ir.IntType(32)(0)), empty, [0] * width)
+    number = context.cast(builder, value, kind, wanted.lane)
+    empty = ir.Constant(context.get_value_type(wanted), ir.Undefined)
+    first = builder.insert_element(empty, number, ir.IntType(32)(0))
+    return _shuffled(builder, first, empty, [0] * wanted.width)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, width: int) -> Any:
@@ -82,31 +85,30 @@ def _call(builder: Any, name: str, vectors: list[Any], flags: tuple[str, ...] = 
 
 def _loader(width: int) -> Any:
     def load(_: Any, array: Any, at: Any) -> Any:
-        assert array.dtype in (types.float64, types.int32)
-
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             address = _address(context, builder, array, args[0], args[1], width)
             stored = ir.VectorType(context.get_data_type(array.dtype), width)
-            vector = builder.load(address, align=array.dtype.bitwidth // 8, typ=stored)
-            doubles = ir.VectorType(ir.DoubleType(), width)
-            return vector if array.dtype == types.float64 else builder.sitofp(vector, doubles)
+            return builder.load(address, align=array.dtype.bitwidth // 8, typ=stored)
 
-        return _Vector(width)(array, types.int64), generate
+        return _Vector(width, array.dtype)(array, types.int64), generate
 
     return _intrinsic(load)
 
 
 load = _loader(LANES)
+load_4 = _loader(4)
 load_2 = _loader(2)
+load_wide = _loader(WIDE)
 
 
 @_intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     """Write the vector's numbers from `at` on."""
-    assert array.dtype == types.float64
+    assert array.dtype == vector.lane
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, array, args[0], args[1], vector.width), align=8)
+        address = _address(context, builder, array, args[0], args[1], vector.width)
+        builder.store(args[2], address, align=array.dtype.bitwidth // 8)
         return context.get_dummy_value()
 
     return types.void(array, types.int64, vector), generate
@@ -132,13 +134,15 @@ def filled(x: float) -> Vector:
 
 
 def _lanewise(operation: Callable[..., Any], kinds: tuple[Any, ...], gives_mask: bool = False) -> Any:
-    width = next(kind.width for kind in kinds if isinstance(kind, _Vector))
+    """Numbers among the operands become vectors like the last vector; after a mask alone, of doubles."""
+    *_, last = (kind for kind in kinds if isinstance(kind, _Vector))
+    like = _Vector(last.width) if last.lane == types.boolean else last
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip(args, kinds, strict=True)
-        return operation(builder, *(_in_all_lanes(context, builder, *pair, width) for pair in pairs))
+        return operation(builder, *(_in_all_lanes(context, builder, *pair, like) for pair in pairs))
 
-    return _Vector(width, gives_mask)(*kinds), generate
+    return (_Vector(like.width, types.boolean) if gives_mask else like)(*kinds), generate
 
 
 def _define(symbol: Any, operation: Callable[..., Any], gives_mask: bool = False) -> None:
@@ -154,12 +158,26 @@ def _define(symbol: Any, operation: Callable[..., Any], gives_mask: bool = False
         return implementation if isinstance(a, _Vector) or isinstance(b, _Vector) else None
 
 
+@_intrinsic
+def in_lanes_like(_: Any, number: Any, vector: Any) -> Any:
+    """`number` in each of as many lanes, of the same type."""
+    return _lanewise(lambda _, numbers, __: numbers, (number, vector))
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    def compare(builder: Any, a: Any, b: Any) -> Any:
+        is_whole = isinstance(a.type.element, ir.IntType)
+        return (builder.icmp_signed if is_whole else builder.fcmp_ordered)(sign, a, b)
+
+    return compare
+
+
 _define(operator.add, ir.IRBuilder.fadd)
 _define(operator.sub, ir.IRBuilder.fsub)
 _define(operator.mul, ir.IRBuilder.fmul)
 _define(operator.truediv, ir.IRBuilder.fdiv)
-_define(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), gives_mask=True)
-_define(operator.ge, lambda builder, a, b: builder.fcmp_ordered(">=", a, b), gives_mask=True)
+_define(operator.gt, _comparison(">"), gives_mask=True)
+_define(operator.ge, _comparison(">="), gives_mask=True)
 
 
 @_intrinsic
@@ -177,6 +195,16 @@ def count_leading(_: Any, mask: Any) -> Any:
         return builder.cttz(builder.not_(bits), cgutils.true_bit)
 
     return types.int64(mask), generate
+
+
+@_intrinsic
+def upper_half(_: Any, vector: Any) -> Any:
+    """The upper half of the lanes, twice over."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _shuffled(builder, args[0], args[0], [*range(vector.width // 2, vector.width)] * 2)
+
+    return vector(vector), generate
 
 
 @_intrinsic

@@ -1,6 +1,6 @@
 """What a recommender is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -83,6 +83,11 @@ class Scorer:
     scores: Callable[[Array], Array]
     by_item: bool = False
     factors: Factors | None = None  # if the scores are their product, which can be taken in any pieces
+
+
+def new_tile(rows: Sized, columns: Sized) -> Array:
+    """Room for scores. NumPy asks for large pages, which are far quicker to touch than a kernel's own."""
+    return np.empty((len(rows), len(columns)))
 
 
 def ranks(keys: Array) -> Array:

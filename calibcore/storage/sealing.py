@@ -17,7 +17,7 @@ from calibcore.workspace import atomically
 _CONFIG = NO_EXTENSIONS | {
     "storage_compatibility_version": "v1.0.0",
     "memory_limit": "1GB",
-    "disabled_compression_methods": "alprd",  # slow, and it hardly shrinks users' metrics
+    "max_vacuum_tasks": 0,  # merging the batches' row groups would compress and store every row twice
 }
 _COMMIT_EARLY_FROM = 10_000_000  # bytes of parts, whose compression then takes longer than a second commit
 _SECONDS_A_REPORT = 0.1

@@ -11,6 +11,7 @@ from calibcore.experiment.grid import Grid
 from calibcore.planning.plan import make_plan
 from calibcore.ragged import Ragged
 from calibcore.recommenders import top
+from calibcore.recommenders import similarities
 from calibcore.recommenders.algorithms import knn
 from calibcore.recommenders.algorithms.listrank import loss_and_gradient
 from calibcore.recommenders.candidates import Recipe, find_candidates
@@ -78,7 +79,7 @@ def test_knn_equals_surprise_with_few_neighbours_and_any_values(name, similarity
 @pytest.mark.parametrize("name", ["user-knn", "item-knn"])
 def test_knn_equals_surprise_when_it_reads_the_tiers_of_large_data(monkeypatch, name, bits):
     monkeypatch.setattr(knn, "_CACHED_ENTRIES", 0)
-    monkeypatch.setattr(knn, "_PACKED_BITS", bits)
+    monkeypatch.setattr(similarities, "_PACKED_BITS", bits)
     assert_equals_surprise(name, sparse(random_ratings([3, 4.5, 5], shape=(150, 140))), slice(10), k=3)
 
 

@@ -9,44 +9,58 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibcore.compiled import LANES, kernel, kernel_using, prefetch, strict_inner
+from calibcore.compiled import LANES, kernel_using, prefetch, strict_inner
 from calibcore.ragged import Array, Ragged
 from calibcore.recommenders.algorithm import Algorithm, Parameter
 from calibcore.recommenders.costs import Cost, Shape, chance_to_meet, lazy_scoring, scoring
+from calibcore.recommenders.similarities import (
+    LEVEL_WIDTH,
+    MSD,
+    SIMILARITIES,
+    Packed,
+    accumulate,
+    level_of,
+    pack,
+    similar_peers,
+)
 from calibcore.recommenders.sorting import rank_descending, room_to_rank
-from calibcore.recommenders.training import Scorer, Training, ranks
-from calibcore.vectors import aligned_zeros, count_leading, filled, load, load_2, store, times_plus, vector_of
+from calibcore.recommenders.training import Scorer, Training, new_tile, ranks
+from calibcore.vectors import (
+    WIDE,
+    aligned_zeros,
+    count_leading,
+    in_lanes_like,
+    load_4,
+    load_wide,
+    store,
+    times_plus,
+    upper_half,
+    vector_of,
+    where,
+)
 
-SIMILARITIES = ("msd", "cosine", "pearson")
-_MSD, _COSINE, _PEARSON = range(3)
+_AHEAD = 32  # peers come in no order that the processor could foresee, so their rows are fetched early
 _CACHED_ENTRIES = 40_000
-_AHEAD = 16  # peers come in no order that the processor could foresee, so their rows are fetched early
-_CACHED_ENTRIES = 40_000
-_PACKED_BITS = 31
-_QUEUED = 256
+_QUEUED = 1024
+_WEIGHT, _WEIGHTED, _COUNT = range(3)
 
 
 class _Tiers(NamedTuple):
     """Each subject's ratings, rarest object first; then copies that hold only ever rarer objects.
 
-    Most peers are read for rare objects alone, and a packed copy of those fits into the processor's cache.
+    Most peers are read for rare objects alone, and a copy of those fits into the processor's cache.
     """
 
     limits: Array  # the number of objects in each tier
-    start: Array  # of each subject's row, tier after tier
-    entry: Array  # the object, shifted left, plus the rating's place in `levels`
-    shift: int
-    levels: Array  # a row of 1 and the rating, for each distinct rating
+    rows: Packed  # each subject's, tier after tier
 
 
 class _Fed(NamedTuple):
     """What one subject's peers have given to each object, and what they are about to."""
 
-    counts: Array  # of the peers that have had the object
-    gates: Array  # for each count: 1 if another peer is wanted, and else 0
-    sums: Array  # objects × (Σ sim, Σ sim·r)
+    sums: Array  # objects × (Σ sim, Σ sim·r, and twice over, the number of peers in those sums)
     queued_entry: Array
-    queued_similarity: Array
+    queued_rank: Array
 
 
 def fit_knn(
@@ -60,14 +74,16 @@ def fit_knn(
         (training.by_item, training.by_user) if by_item else (training.by_user, training.by_item)
     )
     place = ranks(objects.lengths)
-    tiers = _tiers(_renumbered(objects, place, len(subjects)), np.sort(objects.lengths))
+    levels = np.unique(objects.value)
+    rarest_first = _renumbered(objects, place, len(subjects))
+    tiers = _tiers(pack(rarest_first, levels, len(objects)), np.sort(objects.lengths))
     # Surprise adds up in the order of its own numbering, and the last bit decides between near ties.
     if not by_item:
         subjects = _renumbered(objects, training.appearance, len(subjects))
-        objects = subjects.transposed(len(objects))
-    tables = subjects.arrays, objects.arrays, tiers
+        objects = objects.take(np.argsort(training.appearance))
+    tables = subjects.arrays, pack(objects, levels, len(subjects)), tiers, place
     settings = k, SIMILARITIES.index(similarity), shrinkage, summed, training.mean
-    return Scorer(lambda rows: _knn(rows, *tables, place, *settings), by_item)
+    return Scorer(lambda rows: _knn(rows, *tables, *settings, new_tile(rows, objects)), by_item)
 
 
 def _renumbered(objects: Ragged, place: Array, n_subjects: int) -> Ragged:
@@ -75,34 +91,29 @@ def _renumbered(objects: Ragged, place: Array, n_subjects: int) -> Ragged:
     return objects.take(np.argsort(place)).transposed(n_subjects)
 
 
-def _tiers(rarest_first: Ragged, sizes: Array) -> _Tiers:
+def _tiers(rarest_first: Packed, sizes: Array) -> _Tiers:
     """`sizes` are the objects', in ascending order."""
-    levels = np.unique(rarest_first.value)
-    shift = (len(levels) - 1).bit_length()
-    # Doubles hold the whole numbers that are too wide for 32 bits.
-    kind: type = np.int32 if len(sizes) << shift < 2**_PACKED_BITS else np.float64
-    places: Array = np.searchsorted(levels, rarest_first.value).astype(kind)
-    entries: list[Array] = [rarest_first.index.astype(kind) * (1 << shift) + places]
+    entries = [rarest_first.entry]
     starts = [rarest_first.start]
     limits = [len(sizes)]
-    n_entries = len(places) // 3
-    while n_entries > max(len(rarest_first), _CACHED_ENTRIES):
+    n_entries = len(rarest_first.entry) // 3
+    while n_entries > max(len(rarest_first.start), _CACHED_ENTRIES):
         limits.append(int(np.searchsorted(sizes.cumsum(), n_entries)))
-        kept = np.flatnonzero(entries[-1] < limits[-1] << shift)
+        kept = np.flatnonzero(entries[-1] < limits[-1] << rarest_first.shift)
         entries.append(entries[-1][kept])
         starts.append(np.searchsorted(kept, starts[-1]))
         n_entries //= 2
     start = np.concatenate([[0], *map(np.diff, starts)]).cumsum().astype(np.uint32)
-    padding: Array = np.zeros(LANES, kind)  # rows are read a whole vector at a time
-    pairs = np.column_stack([np.ones(len(levels)), levels])
-    return _Tiers(np.array(limits, np.int64), start, np.concatenate([*entries, padding]), shift, pairs)
+    padding = np.zeros(WIDE, entries[0].dtype)  # rows are read a whole vector at a time
+    rows = rarest_first._replace(start=start, entry=np.concatenate([*entries, padding]))
+    return _Tiers(np.array(limits, np.int64), rows)
 
 
-@kernel_using(aligned_zeros, rank_descending)
+@kernel_using(aligned_zeros, rank_descending, accumulate)
 def _knn(
     rows: Array,
     subjects: tuple[Array, ...],
-    objects: tuple[Array, ...],
+    objects: Packed,
     tiers: _Tiers,
     place: Array,
     k: int,
@@ -110,83 +121,31 @@ def _knn(
     shrinkage: int,
     summed: bool,
     mean: float,
+    out: Array,
 ) -> Array:
     n_peers = len(subjects[0]) - 1
     n_objects = len(place)
-    out = np.empty((len(rows), n_objects))
-    sums = aligned_zeros(n_peers * (2 if kind == _MSD else LANES)).reshape(n_peers, -1)
+    sums = aligned_zeros(n_peers * (2 if kind == MSD else LANES)).reshape(n_peers, -1)
     similarity = np.empty((2, n_peers))
     peers = np.empty((2, n_peers), np.uint32)
     room = room_to_rank(n_peers)
-    queue = np.zeros((2, _QUEUED + n_objects + LANES))
-    gates = np.zeros(n_peers)
-    gates[:k] = 1.0
-    fed = _Fed(np.zeros(n_objects, np.uint32), gates, np.zeros((n_objects, 2)), queue[0], queue[1])
+    queue = np.zeros((2, _QUEUED + n_objects + WIDE), tiers.rows.entry.dtype)
+    fed = _Fed(aligned_zeros(n_objects * LEVEL_WIDTH).reshape(n_objects, -1), queue[0], queue[1])
+    cells = fed.sums.reshape(-1)
+    estimates = np.empty(n_objects)
     for row in range(len(rows)):
-        _accumulate(rows[row], subjects, objects, kind, sums)
-        n_similar = _similarities(sums, kind, shrinkage, similarity[0], peers[0])
+        accumulate(rows[row], subjects, objects, kind, sums)
+        n_similar = similar_peers(sums, kind, shrinkage, similarity[0], peers[0])
         rank_descending(similarity, peers, n_similar, room)
         _feed(similarity[1, :n_similar], peers[1], tiers, k, fed)
         for one in range(n_objects):
-            at = np.uint32(place[one])
-            weight = fed.sums[at, 0]
-            out[row, one] = weight if summed else fed.sums[at, 1] / weight if weight > 0 else mean
-        fed.sums.reshape(-1)[:] = 0.0
-        fed.counts[:] = 0
+            weight = cells[one * LEVEL_WIDTH + _WEIGHT]
+            weighted = cells[one * LEVEL_WIDTH + _WEIGHTED]
+            estimates[one] = weight if summed else weighted / weight if weight > 0 else mean
+        cells[:] = 0.0
+        for one in range(n_objects):
+            out[row, one] = estimates[np.uint32(place[one])]
     return out
-
-
-@strict_inner
-def _accumulate(
-    subject: int, subjects: tuple[Array, ...], objects: tuple[Array, ...], kind: int, sums: Array
-) -> None:
-    """For each peer, over common objects: 1 and (x − y)², or else 1, xy, x², y², x and y."""
-    start, index, value = objects
-    for entry in range(subjects[0][subject], subjects[0][subject + 1]):
-        one = subjects[1][entry]
-        own = subjects[2][entry]
-        entries = range(np.uint64(start[one]), np.uint64(start[one + 1]))
-        if kind == _MSD:
-            for at in entries:
-                cell = np.int64(index[at]) * 2
-                gap = own - value[at]
-                store(sums, cell, load_2(sums, cell) + vector_of((1.0, gap * gap)))
-        else:
-            square = vector_of((0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 0.0))
-            linear = vector_of((0.0, own, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0))
-            constant = vector_of((1.0, 0.0, own * own, 0.0, own, 0.0, 0.0, 0.0))
-            for at in entries:
-                cell = np.int64(index[at]) * LANES
-                terms = times_plus(times_plus(square, value[at], linear), value[at], constant)
-                store(sums, cell, load(sums, cell) + terms)
-
-
-@kernel
-def _similarities(sums: Array, kind: int, shrinkage: int, similarity: Array, peers: Array) -> int:
-    """List the peers of positive similarity, as Surprise computes it bit for bit, and clear `sums`."""
-    n_similar = 0
-    for peer in range(len(sums)):
-        n = sums[peer, 0]
-        if n == 0:
-            continue
-        if kind == _MSD:
-            above = 1.0
-            below = sums[peer, 1] / n + 1
-        elif kind == _COSINE:
-            above = sums[peer, 1]
-            below = np.sqrt(sums[peer, 2] * sums[peer, 3])
-        else:
-            own = sums[peer, 4]
-            other = sums[peer, 5]
-            above = n * sums[peer, 1] - own * other
-            below = np.sqrt((n * sums[peer, 2] - own * own) * (n * sums[peer, 3] - other * other))
-        similarity[np.uint64(n_similar)] = above / below
-        if shrinkage:
-            similarity[np.uint64(n_similar)] *= n / (n + shrinkage)
-        peers[np.uint64(n_similar)] = peer
-        n_similar += (above > 0) & (below > 0)
-    sums.reshape(-1)[:] = 0.0
-    return n_similar
 
 
 @strict_inner
@@ -195,46 +154,48 @@ def _feed(similarity: Array, peers: Array, tiers: _Tiers, k: int, fed: _Fed) -> 
 
     The processor cannot foresee where a peer's row ends, so rows are first joined into one queue.
     """
-    n_open = len(fed.counts)
+    start, entry, shift, _ = tiers.rows
+    n_open = len(fed.sums)
     tier = n_queued = 0
     for rank in range(np.uint64(len(similarity))):
         first_row = np.uint64(tier * len(peers))
         if rank + np.uint64(2 * _AHEAD) < np.uint64(len(similarity)):
-            prefetch(tiers.start, first_row + peers[rank + np.uint64(2 * _AHEAD)])
-            soon = np.int64(tiers.start[first_row + peers[rank + np.uint64(_AHEAD)]])
-            prefetch(tiers.entry, soon)
-            prefetch(tiers.entry, soon + LANES - 1)
+            prefetch(start, first_row + peers[rank + np.uint64(2 * _AHEAD)])
+            soon = np.int64(start[first_row + peers[rank + np.uint64(_AHEAD)]])
+            prefetch(entry, soon)
+            prefetch(entry, soon + WIDE - 1)
         row = first_row + peers[rank]
-        at = np.int64(tiers.start[row])
-        end = np.int64(tiers.start[row + np.uint64(1)])
+        at = np.int64(start[row])
+        end = np.int64(start[row + np.uint64(1)])
         while True:
-            entries = load(tiers.entry, at)
+            entries = load_wide(entry, at)
             store(fed.queued_entry, n_queued, entries)
-            store(fed.queued_similarity, n_queued, filled(similarity[rank]))
-            n_taken = min(count_leading(n_open << tiers.shift > entries), end - at)
-            if n_taken < LANES:
+            store(fed.queued_rank, n_queued, in_lanes_like(rank, entries))
+            n_taken = min(count_leading(n_open << shift > entries), end - at)
+            if n_taken < WIDE:
                 break
-            n_queued += LANES
-            at += LANES
+            n_queued += WIDE
+            at += WIDE
         n_queued += int(n_taken)
         if n_queued >= _QUEUED:
-            _take_in(tiers, fed, n_queued)
+            _take_in(similarity, tiers.rows, k, fed, n_queued)
             n_queued = 0
-            while n_open and fed.counts[n_open - 1] >= k:
+            while n_open and fed.sums[n_open - 1, _COUNT] >= k:
                 n_open -= 1
                 tier += tier + 1 < len(tiers.limits) and n_open <= tiers.limits[tier + 1]
-    _take_in(tiers, fed, n_queued)
+    _take_in(similarity, tiers.rows, k, fed, n_queued)
 
 
 @strict_inner
-def _take_in(tiers: _Tiers, fed: _Fed, n_queued: int) -> None:
+def _take_in(similarity: Array, rows: Packed, k: int, fed: _Fed, n_queued: int) -> None:
+    one_more = vector_of((0.0, 0.0, 1.0, 1.0))
     for at in range(np.uint64(n_queued)):
         entry = np.int64(fed.queued_entry[at])
-        one = entry >> tiers.shift
-        count = fed.counts[np.uint64(one)]
-        fed.counts[np.uint64(one)] = count + 1
-        terms = fed.queued_similarity[at] * load_2(tiers.levels, 2 * (entry & (1 << tiers.shift) - 1))
-        store(fed.sums, 2 * one, times_plus(fed.gates[count], terms, load_2(fed.sums, 2 * one)))
+        cell = (entry >> rows.shift) * LEVEL_WIDTH
+        level = load_4(rows.levels, level_of(entry, rows.shift))
+        before = load_4(fed.sums, cell)
+        after = before + times_plus(similarity[np.uint32(fed.queued_rank[at])], level, one_more)
+        store(fed.sums, cell, where(k > upper_half(before), after, before))
 
 
 def _cost(shape: Shape, by_item: bool, k: int, **_: object) -> Cost:

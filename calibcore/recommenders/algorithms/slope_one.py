@@ -6,7 +6,7 @@ from calibcore.compiled import LANES, kernel_using, strict_inner
 from calibcore.ragged import Array
 from calibcore.recommenders.algorithm import Algorithm
 from calibcore.recommenders.costs import Cost, Shape, scoring
-from calibcore.recommenders.training import Scorer, Training, row_means
+from calibcore.recommenders.training import Scorer, Training, new_tile, row_means
 from calibcore.vectors import aligned_zeros, filled, load, load_2, maximum, store, vector_of, where
 
 
@@ -16,17 +16,16 @@ def fit_slope_one(training: Training, seed: int) -> Scorer:
     dev(i, j) is the mean of r_i − r_j over those raters (Lemire and Maclachlan, 2005).
     """
     tables = training.by_item.arrays, training.by_user.arrays, row_means(training.by_user)
-    return Scorer(lambda items: _slope_one(items, *tables), by_item=True)
+    return Scorer(lambda items: _slope_one(items, *tables, new_tile(items, training.users)), by_item=True)
 
 
 @kernel_using(aligned_zeros)
 def _slope_one(
-    items: Array, by_item: tuple[Array, ...], by_user: tuple[Array, ...], user_mean: Array
+    items: Array, by_item: tuple[Array, ...], by_user: tuple[Array, ...], user_mean: Array, out: Array
 ) -> Array:
     """Each item has a lane of a vector, so one pass over the ratings serves `LANES` items."""
     n_items = len(by_item[0]) - 1
     start, rated, _ = by_user
-    out = np.empty((len(items), len(user_mean)))
     sums = np.zeros((n_items, 2))
     deviations = aligned_zeros(n_items * LANES).reshape(n_items, LANES)
     estimates = np.empty(LANES)
