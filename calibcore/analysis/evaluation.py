@@ -74,14 +74,15 @@ def evaluate(
     for_mrmc = np.array([one.own_divergence if method.mrmc == "own" else "KL" for one in calibrations])
     groups = {name: np.flatnonzero(for_mrmc == name) for name in dict.fromkeys(for_mrmc.tolist())}
     settings = method.map == "average-precision", method.mace == "all-genres", len(block.items.bias)
-    parts = [
-        measure(
-            problem, picks[:, columns], block.test, divergences.get(name) or find_divergence(name), *settings
-        )
-        for name, columns in groups.items()
-    ]
     order = np.argsort(np.concatenate(list(groups.values())))
-    per_user = np.hstack([part.per_user[:, :, : len(USER_METRICS)].astype(np.float32) for part in parts])
+    # Each metric is stored as a column, so its values lie together.
+    per_user = np.moveaxis(np.empty((len(USER_METRICS), *picks.shape[:2]), np.float32), 0, 2)
+    parts = []
+    for name, columns in groups.items():
+        which = columns if len(groups) > 1 else slice(None)  # which needs no copy
+        divergence = divergences.get(name) or find_divergence(name)
+        parts.append(measure(problem, picks[:, which], block.test, divergence, *settings))
+        per_user[:, which] = parts[-1].per_user[:, :, : len(USER_METRICS)]
     lost = lost_interests(problem, picks, block.items)
     flags = {FIRST_HIT: np.hstack([part.first_hits for part in parts])[:, order], LOST: lost.per_user}
     sums = {name: np.concatenate([getattr(part, name) for part in parts])[order] for name in _MEASURED_SUMS}
@@ -93,7 +94,7 @@ def evaluate(
         for column, one in enumerate(calibrations)
         if rerankers[one.tradeoff].is_stored and one not in block.lists
     }
-    return Outcome(per_user[:, order], flags, checksums(picks), new_lists, sums)
+    return Outcome(per_user, flags, checksums(picks), new_lists, sums)
 
 
 def mean_tables(

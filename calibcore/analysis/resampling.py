@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from calibcore.analysis.remembering import remembered
 from calibcore.compiled import kernel
@@ -49,7 +50,7 @@ def resample(
     users: Array,
     metrics: Sequence[str],
     n_keys: int,
-    rows_of: Callable[[int, int], pd.DataFrame],
+    rows_of: Callable[[int, int], pd.DataFrame | pa.Table],
 ) -> dict[str, Array]:
     """(1 + replicates) × configurations for each metric. `rows_of(first, last)` reads those users' rows."""
     place = np.full(results.user_ids.index.max() + 1, -1)
@@ -62,30 +63,40 @@ def resample(
     def values_of(block: slice) -> Array:
         results.heartbeat()
         rows = rows_of(int(users[block][0]), int(users[block][-1]))
-        names = ("user_key", "configuration_key", "split")
-        labels = tuple(packed(rows[name], np.int32) for name in names)
-        sums = np.empty((block.stop - block.start, len(metrics), n_keys), np.float32)
+        labels = (packed(rows[name], np.int32) for name in ("user_key", "configuration_key", "split"))
+        sums = np.zeros((block.stop - block.start, len(metrics) * n_keys), np.float32)
+        kept, cells, weights = _cells(*labels, place - block.start, weight, sums.shape, n_keys)
         for at, metric in enumerate(metrics):
-            values = packed(rows[metric], np.result_type(rows[metric].dtype, np.float32))
-            sums[:, at] = _weighted_sums(labels, values, place - block.start, weight, len(sums), n_keys)
-        return sums.reshape(len(sums), -1)
+            _add_up(packed(rows[metric], np.float32), kept, cells, weights, sums.ravel()[at * n_keys :])
+        return sums
 
     means = replicate_means(mass, values_of, results.grid.seed)
     return dict(zip(metrics, np.hsplit(means, len(metrics)), strict=True))
 
 
 @kernel
-def _weighted_sums(
-    labels: tuple[Array, ...], values: Array, place: Array, weight: Array, n_users: int, n_keys: int
-) -> Array:
-    """Users × configurations: the values added up over splits. Rows that have no place are passed over."""
-    users, keys, splits = labels
-    sums = np.zeros((n_users, n_keys))
-    for row in range(len(values)):
+def _cells(
+    users: Array, keys: Array, splits: Array, place: Array, weight: Array, shape: tuple[int, int], n_keys: int
+) -> tuple[Array, Array, Array]:
+    """The rows that have a place, their cells in a flat table of this `shape`, and their weights."""
+    kept = np.empty(len(users), np.uint32)
+    cells = np.empty(len(users), np.uint64)
+    weights = np.empty(len(users), np.float32)
+    n_kept = 0
+    for row in range(len(users)):
         user = place[users[row]] if 0 <= users[row] < len(place) else -1
-        if 0 <= user < n_users and 0 <= keys[row] < n_keys:
-            sums[user, keys[row]] += weight[min(max(splits[row], 0), len(weight) - 1)] * values[row]
-    return sums
+        if 0 <= user < shape[0] and 0 <= keys[row] < n_keys:
+            kept[n_kept] = row
+            cells[n_kept] = user * shape[1] + keys[row]
+            weights[n_kept] = weight[min(max(splits[row], 0), len(weight) - 1)]
+            n_kept += 1
+    return kept[:n_kept], cells[:n_kept], weights[:n_kept]
+
+
+@kernel
+def _add_up(values: Array, kept: Array, cells: Array, weights: Array, sums: Array) -> None:
+    for at in range(len(kept)):
+        sums[cells[at]] += weights[at] * values[kept[at]]
 
 
 def resample_rows(

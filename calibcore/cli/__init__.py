@@ -41,7 +41,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Carry out the command `argv`, and return its exit code."""
-    gc.set_threshold(100_000)  # imports make many objects that last, which it would keep walking
+    gc.set_threshold(1_000_000)  # imports make many objects that last, which it would keep walking
     atexit.register(gc.freeze)  # a last collection would walk all that numba has loaded, to no purpose
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,7 +1,6 @@
 """How popular the listed items are, by themselves and against each user's own taste."""
 
 import numpy as np
-from scipy.special import rel_entr
 
 from calibcore.calibration.items import POPULARITY_CLASSES
 from calibcore.metrics.catalogue import Catalogue
@@ -24,6 +23,8 @@ def _lift(lists: Lists, catalogue: Catalogue) -> Array:
 
 def _deviation(lists: Lists, catalogue: Catalogue) -> Array:
     """The Jensen-Shannon divergence, in bits, of the list's popularity classes from the profile's."""
+    from scipy.special import rel_entr  # slow to import, and most runs do without
+
     total = np.zeros(lists.lengths.shape)
     for tier, of_profiles in zip(POPULARITY_CLASSES, catalogue.profile_tiers[lists.users].T, strict=True):
         p = of_profiles[:, None, None]

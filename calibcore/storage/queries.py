@@ -36,14 +36,14 @@ def user_metrics(
     )
 
 
-def metrics_of_users(store: Store, metrics: Sequence[str], first: int, last: int) -> pd.DataFrame:
+def metrics_of_users(store: Store, metrics: Sequence[str], first: int, last: int) -> pa.Table:
     """The rows of every split and configuration, for the users from `first` to `last`."""
     return store.query(
         f"SELECT split, user_key, configuration_key, {', '.join(metrics)} FROM user_metrics "
         "WHERE user_key BETWEEN $first AND $last",
         first=first,
         last=last,
-    ).to_pandas()
+    )
 
 
 def metrics_of_configurations(store: Store, metrics: Sequence[str], keys: Collection[int]) -> pa.Table:

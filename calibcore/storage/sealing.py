@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,65 +19,73 @@ _CONFIG = NO_EXTENSIONS | {
     "memory_limit": "1GB",
     "max_vacuum_tasks": 0,  # merging the batches' row groups would compress and store every row twice
 }
+# This method is slow to write and to read, and hardly shrinks metrics. DuckDB ignores it in `_CONFIG`.
+_QUICK_COMPRESSION = "SET disabled_compression_methods = 'alprd'"
 _COMMIT_EARLY_FROM = 10_000_000  # bytes of parts, whose compression then takes longer than a second commit
 _SECONDS_A_REPORT = 0.1
 
 
 @contextmanager
-def sealing(store: Store, on_step: Callable[[float], None]) -> Iterator[None]:
+def sealing(store: Store, on_step: Callable[[float], None]) -> Iterator[Callable[[], None]]:
     """Seal the store as the block ends, if it ends well. The block may add parts, but not replace any.
 
-    The parts that are there already are copied on another core meanwhile. `on_step` is told the share of
-    them that was copied since its last call.
+    The parts that are there already are copied on another core meanwhile, and so are those that are there
+    when the block calls what is yielded. `on_step` is told the share that was copied since its last call.
     """
-    early = _parts(store)
     with (
         atomically(store.file) as partial,
         duckdb.connect(partial, config=_CONFIG) as connection,
         ThreadPoolExecutor(1) as thread,
     ):
-        connection.execute("; ".join(["BEGIN", *map(create_statement, TABLES)]))
-        copying = _Copying(connection, early)
+        connection.execute("; ".join([_QUICK_COMPRESSION, "BEGIN", *map(create_statement, TABLES)]))
+        copying = _Copying(store, connection, thread)
         try:
-            task = thread.submit(copying.run)
-            yield
+            copying.add_new_parts()
+            yield copying.add_new_parts
+            copying.add_new_parts()
             reported = 0.0
             while reported < 1:
-                share = 1.0 if wait([task], _SECONDS_A_REPORT).done else min(copying.share, 0.99)
+                share = min(copying.share, 0.99) if wait(copying.tasks, _SECONDS_A_REPORT).not_done else 1.0
                 on_step(share - reported)
                 reported = share
-            task.result()
+            for task in copying.tasks:
+                task.result()
         finally:
             copying.stop.set()
-        late = {file: table for file, table in _parts(store).items() if file not in early}
-        _Copying(connection, late).run()
         connection.execute("COMMIT; CHECKPOINT")  # closing would checkpoint too, but hides a full disk
     store.drop_parts()
 
 
-def _parts(store: Store) -> dict[Path, str]:
-    return {file: table for table in TABLES for file in store.files(table)}
-
-
 class _Copying:
-    """The copying of some parts, each into its table."""
+    """The copying of a store's parts, each into its table, on one other thread."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, parts: dict[Path, str]) -> None:
+    def __init__(self, store: Store, connection: duckdb.DuckDBPyConnection, thread: Executor) -> None:
+        self._store = store
         self._connection = connection
-        self._parts = parts
-        self.share = 0.0
+        self._thread = thread
+        self._sizes: dict[Path, int] = {}
+        self._copied_bytes = 0.0
+        self.tasks: list[Future[None]] = []
         self.stop = threading.Event()
 
-    def run(self) -> None:
-        sizes = {file: file.stat().st_size for file in self._parts}
-        total = sum(sizes.values())
-        batches = ((file, *batch) for file in self._parts for batch in checked_batches(file))
+    @property
+    def share(self) -> float:
+        return self._copied_bytes / sum(self._sizes.values())
+
+    def add_new_parts(self) -> None:
+        parts = {file: table for table in TABLES for file in self._store.files(table)}
+        new = {file: table for file, table in parts.items() if file not in self._sizes}
+        self._sizes |= {file: file.stat().st_size for file in new}
+        self.tasks.append(self._thread.submit(self._copy, new))
+
+    def _copy(self, parts: dict[Path, str]) -> None:
+        batches = ((file, *batch) for file in parts for batch in checked_batches(file))
         for file, batch, share in read_ahead(batches):
             if self.stop.is_set():
                 return
-            table = self._parts[file]
+            table = parts[file]
             columns = current_columns(table, batch.schema.names)
             self._connection.from_arrow(batch).project(columns).insert_into(table)
-            self.share += share * sizes[file] / total
-        if total >= _COMMIT_EARLY_FROM:
+            self._copied_bytes += share * self._sizes[file]
+        if sum(self._sizes[file] for file in parts) >= _COMMIT_EARLY_FROM:
             self._connection.execute("COMMIT; CHECKPOINT; BEGIN")

@@ -91,6 +91,8 @@ class Store:
             pq.write_table(
                 pa.table(arrays, schema=schema),
                 partial,
+                compression="lz4",
+                write_statistics=[field.name for field in schema if not pa.types.is_floating(field.type)],
                 row_group_size=_LIST_ROWS_A_GROUP if has_lists else None,
                 use_dictionary=[field.name for field in schema if pa.types.is_large_string(field.type)],
                 write_page_checksum=True,

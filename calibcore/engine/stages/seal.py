@@ -27,10 +27,13 @@ def finish(folder: RunFolder, store: Store, on_step: Callable[[float], None]) ->
     """`on_step` is told the share done since its last call."""
     results = Results(folder, is_complete=True, heartbeat=lambda: on_step(0.0))
     # Sealing has the other cores, on which idle BLAS threads would only spin.
-    with on_one_core(), sealing(store, lambda share: on_step(share * _SHARE_OF_SEALING)):
+    with on_one_core(), sealing(store, lambda share: on_step(share * _SHARE_OF_SEALING)) as copy_parts:
         if not results.means.empty:
             if not results.grid.is_audit:
-                add_uncertainty(results, on_step)
+                _add_replicates(results, on_step)
+                copy_parts()
+                _write_deployment(results)
+                on_step(1 - 2 * _SHARE_OF_A_BOOTSTRAP - _SHARE_OF_SEALING)
             store_extra_metrics(results, f"{RESULTS}-metrics")
         require_complete(store, folder.grid)
 
@@ -41,15 +44,12 @@ def require_complete(store: Store, grid: Grid) -> None:
         raise RunError(f"Some of the run's files went missing while it was under way. {PARTS_KEPT}")
 
 
-def add_uncertainty(results: Results, on_step: Callable[[float], None]) -> None:
-    """Store the bootstrap's replicates, and the configuration to deploy that follows from them."""
+def _add_replicates(results: Results, on_step: Callable[[float], None]) -> None:
     metrics = Constraint.of(results.grid).compared(results.grid.method.mrmc == "own")
     _write_replicates(results, "all", (*PROTOCOL_METRICS, "miscalibration"))
     on_step(_SHARE_OF_A_BOOTSTRAP)
     _write_replicates(results, "choosing", list(dict.fromkeys([*metrics, *ACCURACY_METRICS, "mrmc"])))
     on_step(_SHARE_OF_A_BOOTSTRAP)
-    _write_deployment(results)
-    on_step(1 - 2 * _SHARE_OF_A_BOOTSTRAP - _SHARE_OF_SEALING)
 
 
 def _write_deployment(results: Results) -> None:
