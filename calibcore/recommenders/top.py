@@ -1,14 +1,14 @@
 """Each user's best-scored items, from tiles of scores that never take much memory."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from calibcore.ragged import Array, Ragged, packed
 from calibcore.recommenders.heaps import Heaps, Order, offer, sort_heaps
-from calibcore.recommenders.training import Factors, Scorer, Training
+from calibcore.recommenders.training import Factors, Scorer, Training, row_means
 
 TILE_CELLS = 1 << 22  # 32 MB of scores at a time, whatever the data's size
 _MOST_ROWS = 256
@@ -39,9 +39,15 @@ class Top:
         )
 
 
-def tiles(scorer: Scorer, training: Training, users: Array) -> Iterator[tuple[int, Array]]:
-    """Yield (first row, scores): rows are `users` and columns items, or the reverse if `scorer.by_item`."""
-    rows = np.arange(training.n_items) if scorer.by_item else packed(users, np.int64)
+def tiles(
+    scorer: Scorer, training: Training, users: Array, items: Array | None = None
+) -> Iterator[tuple[int, Array]]:
+    """Yield (first row, scores): rows are `users` and columns items, or the reverse if `scorer.by_item`.
+
+    Rows of items are in the order of `items`, if that is given.
+    """
+    items = np.arange(training.n_items) if items is None else items
+    rows = packed(items if scorer.by_item else users, np.int64)
     height = min(_MOST_ROWS, max(1, TILE_CELLS // (training.n_users if scorer.by_item else training.n_items)))
     for first in range(0, len(rows), height):
         tile = scorer.scores(rows[first : first + height])
@@ -57,8 +63,16 @@ def top_candidates(
     """`barred` has a row for each of `users`."""
     if scorer.factors:
         return top_of_product(scorer.factors.of_users(users), barred, order, depth)
-    whole_rows = ((first, 0, tile) for first, tile in tiles(scorer, training, users))
-    return _top_of(whole_rows, barred, order, depth, scorer.by_item)
+    if not scorer.by_item:
+        whole_rows = ((first, 0, tile) for first, tile in tiles(scorer, training, users))
+        return _top_of(whole_rows, barred, order, depth, by_item=False)
+    # Once the best rated items are in the heaps, few of the others need to enter.
+    items = np.argsort(-row_means(training.by_item), kind="stable")
+    whole_rows = ((first, 0, tile) for first, tile in tiles(scorer, training, users, items))
+    barred = Ragged(barred.start, np.argsort(items)[barred.index], barred.value)
+    top = _top_of(whole_rows, barred, order._replace(tie_rank=order.tie_rank[items]), depth, by_item=True)
+    found = top.candidates
+    return replace(top, candidates=Ragged(found.start, items[found.index], found.value))
 
 
 def top_of_product(factors: Factors, barred: Ragged, order: Order, depth: int) -> Top:

@@ -1,14 +1,15 @@
 """The greedy kernel for a wide grid. It picks what `greedy.py` picks, from the same numbers, bit for bit.
 
 All lists of a user grow together. Configurations whose lists agree so far are one *branch*, and each branch
-has a lane of a vector, so that one pass over the slots and the entries serves `LANES` branches.
+has a lane of a vector, so that one pass over the slots serves `LANES` branches. Candidates that have the same
+slots have the same divergence, which is found once.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from calibcore.calibration.problem import NO_PICK, Problem, finish_attribute
+from calibcore.calibration.problem import NO_PICK, Problem
 from calibcore.compiled import LANES, call, kernel_using, padded, strict_inner
 from calibcore.ragged import Array
 from calibcore.rerankers.objectives import Step, best_candidate, leaped, prepare_user
@@ -28,6 +29,7 @@ from calibcore.vectors import aligned_zeros, filled, load, store, transposed
 
 _FEWEST_CONFIGURATIONS = 10  # with fewer, too many lanes are empty
 _MOST_CLASSES = 256  # with more, the lanes outgrow the processor's cache
+_HASHES = 1024
 
 
 class _Branches(NamedTuple):
@@ -43,7 +45,7 @@ class _Branches(NamedTuple):
 
 
 class _Lanes(NamedTuple):
-    """Flat, with a vector for each slot or each candidate."""
+    """Flat, with a vector for each slot or, in the last two, each node."""
 
     target: Array
     q: Array
@@ -53,17 +55,27 @@ class _Lanes(NamedTuple):
     divergence: Array
 
 
+class _Tree(NamedTuple):
+    """A node for each sequence of slots that some candidate's begins with. Node 0 is the empty one."""
+
+    parent: Array
+    slot: Array
+    of_candidate: Array
+    latest: Array  # the last node made for each hash of parent and slot
+
+
 def suits(problem: Problem, n_configurations: int) -> bool:
     """Whether this kernel is the quicker one. Unequal weights, or a line for each class, make many slots."""
     return (
         n_configurations >= _FEWEST_CONFIGURATIONS
         and problem.target.shape[1] <= _MOST_CLASSES
+        and len(problem.attribute_end) == 1
         and not problem.per_class
         and bool((problem.weight == 1).all())
     )
 
 
-@kernel_using(allocate, best_candidate, earliest_best, finish_attribute, aligned_zeros)
+@kernel_using(allocate, best_candidate, earliest_best, aligned_zeros)
 def select(
     problem: Problem, lambdas: Array, logarithmic: Array, leaps: bool, divergence: tuple[int, int]
 ) -> Array:
@@ -76,19 +88,16 @@ def select(
     boosts = aligned_zeros(size * depth).reshape(size, depth)
     branches = _allocate_branches(padded(n_configurations), problem.target.shape[1], depth)
     of_slots = aligned_zeros(4 * LANES * len(slots.q)).reshape(4, -1)
-    of_candidates = aligned_zeros(2 * LANES * depth).reshape(2, -1)
-    lanes = _Lanes(
-        of_slots[0],
-        of_slots[1],
-        of_slots[2],
-        of_slots[3],
-        of_candidates[0],
-        of_candidates[1],
-    )
+    most_nodes = len(candidates.entry_slot) + 1
+    of_nodes = aligned_zeros(2 * LANES * most_nodes).reshape(2, -1)
+    lanes = _Lanes(of_slots[0], of_slots[1], of_slots[2], of_slots[3], of_nodes[0], of_nodes[1])
+    links = np.zeros((4, max(most_nodes, depth, _HASHES)), np.uint32)
+    tree = _Tree(links[0], links[1], links[2], links[3])
     for user in range(n_users):
         sizes = describe_user(problem, user, slots, candidates)
         settings = lambdas[user], logarithmic, leaps, divergence
-        _select_for_user(problem, user, slots, candidates, sizes, settings, branches, lanes, boosts, picks)
+        room = branches, lanes, tree, boosts
+        _select_for_user(problem, user, slots, candidates, sizes, settings, room, picks)
         insert_held(problem, user, picks)
     return picks
 
@@ -109,17 +118,17 @@ def _select_for_user(
     candidates: Candidates,
     sizes: Sizes,
     settings: tuple[Array, Array, bool, tuple[int, int]],
-    branches: _Branches,
-    lanes: _Lanes,
-    boosts: Array,
+    room: tuple[_Branches, _Lanes, _Tree, Array],
     picks: Array,
 ) -> None:
     lambdas, logarithmic, leaps, divergence = settings
+    branches, lanes, tree, boosts = room
     n = problem.start[user + 1] - problem.start[user]
     length = list_free_positions(problem, user, candidates.discount)
     is_large = prepare_user(candidates, n, length, logarithmic, boosts)
     clear(problem, user, slots, candidates, 0)
     _begin(branches, candidates, n)
+    n_nodes = _grow(tree, candidates, n, sizes[1])
     for slot in range(sizes[0]):
         store(lanes.target, slot * LANES, filled(slots.target[slot]))
     n_branches = 1
@@ -129,8 +138,8 @@ def _select_for_user(
         whole += discount
         for first in range(0, n_branches, LANES):
             _find_changes(slots, branches, first, discount, whole, divergence, lanes)
-            _evaluate(problem, slots, candidates, n, divergence, lanes)
-            _store_rows(lanes.divergence, n, branches.divergence, first)
+            _evaluate(slots, tree, n_nodes, divergence, lanes)
+            _store_rows(lanes.divergence, tree.of_candidate, n, branches.divergence, first)
         for one in range(len(lambdas)):
             branch = np.uint64(branches.of_configuration[one])
             step = Step(
@@ -181,46 +190,52 @@ def _find_changes(
 
 
 @strict_inner
-def _evaluate(
-    problem: Problem,
-    slots: Slots,
-    candidates: Candidates,
-    n: int,
-    divergence: tuple[int, int],
-    lanes: _Lanes,
-) -> None:
-    """The divergence of each lane's list with each candidate appended."""
-    begin = 0
-    for attribute in range(len(problem.attribute_end)):
-        end = problem.attribute_end[attribute]
-        resting = filled(0.0)
-        for g in range(np.uint64(begin), np.uint64(end)):
-            resting = resting + load(lanes.term, np.int64(slots.start[g]) * LANES)
-        for candidate in range(n):
-            store(lanes.total, candidate * LANES, resting)
-        first_entry = np.uint64(slots.entries_end[begin - 1] if begin else 0)
-        for entry in range(first_entry, np.uint64(slots.entries_end[end - 1])):
-            at = np.int64(candidates.entry_candidate[entry]) * LANES
-            change = load(lanes.change, np.int64(candidates.entry_slot[entry]) * LANES)
-            store(lanes.total, at, load(lanes.total, at) + change)
-        finish_attribute(problem, attribute, divergence[1], lanes.total, lanes.divergence, n * LANES)
-        begin = end
+def _grow(tree: _Tree, candidates: Candidates, n: int, n_entries: int) -> int:
+    """Returns the number of nodes. A few may be alike, where two share a hash."""
+    tree.of_candidate[: padded(n)] = 0
+    n_nodes = 1
+    for entry in range(np.uint64(n_entries)):
+        candidate = candidates.entry_candidate[entry]
+        parent = tree.of_candidate[candidate]
+        slot = candidates.entry_slot[entry]
+        hashed = np.uint64((parent * 37 + slot) % _HASHES)
+        node = tree.latest[hashed]
+        is_there = (node < n_nodes) & (tree.parent[node] == parent) & (tree.slot[node] == slot)
+        tree.parent[np.uint64(n_nodes)] = parent
+        tree.slot[np.uint64(n_nodes)] = slot
+        tree.of_candidate[candidate] = tree.latest[hashed] = node if is_there else np.uint32(n_nodes)
+        n_nodes += not is_there
+    return n_nodes
 
 
 @strict_inner
-def _store_rows(by_candidate: Array, n: int, rows: Array, first: int) -> None:
-    """Copy each lane into a row of its own, from the row `first` on."""
+def _evaluate(slots: Slots, tree: _Tree, n_nodes: int, divergence: tuple[int, int], lanes: _Lanes) -> None:
+    """The divergence of each lane's list with an item appended that has a node's slots."""
+    resting = filled(0.0)
+    for g in range(np.uint64(len(slots.start) - 1)):
+        resting = resting + load(lanes.term, np.int64(slots.start[g]) * LANES)
+    store(lanes.total, 0, resting)
+    for node in range(1, n_nodes):
+        before = load(lanes.total, np.int64(tree.parent[np.uint64(node)]) * LANES)
+        change = load(lanes.change, np.int64(tree.slot[np.uint64(node)]) * LANES)
+        store(lanes.total, node * LANES, before + change)
+    call(divergence[1], lanes.total, lanes.total, lanes.divergence, n_nodes * LANES)
+
+
+@strict_inner
+def _store_rows(by_node: Array, node_of: Array, n: int, rows: Array, first: int) -> None:
+    """Copy each lane into a row of candidates, from the row `first` on."""
     for candidate in range(0, n, LANES):
-        at = candidate * LANES
+        nodes = node_of[np.uint64(candidate) :]
         square = (
-            load(by_candidate, at),
-            load(by_candidate, at + LANES),
-            load(by_candidate, at + 2 * LANES),
-            load(by_candidate, at + 3 * LANES),
-            load(by_candidate, at + 4 * LANES),
-            load(by_candidate, at + 5 * LANES),
-            load(by_candidate, at + 6 * LANES),
-            load(by_candidate, at + 7 * LANES),
+            load(by_node, nodes[0] * LANES),
+            load(by_node, nodes[1] * LANES),
+            load(by_node, nodes[2] * LANES),
+            load(by_node, nodes[3] * LANES),
+            load(by_node, nodes[4] * LANES),
+            load(by_node, nodes[5] * LANES),
+            load(by_node, nodes[6] * LANES),
+            load(by_node, nodes[7] * LANES),
         )
         for lane, row in enumerate(transposed(square)):
             store(rows, (first + lane) * rows.shape[1] + candidate, row)

@@ -10,8 +10,7 @@ from calibcore.datasets import library
 from calibcore.experiment.grid import Grid
 from calibcore.planning.plan import make_plan
 from calibcore.ragged import Ragged
-from calibcore.recommenders import top
-from calibcore.recommenders import similarities
+from calibcore.recommenders import similarities, top
 from calibcore.recommenders.algorithms import knn
 from calibcore.recommenders.algorithms.listrank import loss_and_gradient
 from calibcore.recommenders.candidates import Recipe, find_candidates
