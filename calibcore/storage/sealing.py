@@ -14,7 +14,7 @@ from calibcore.storage.schema import TABLES, create_statement, current_columns
 from calibcore.storage.store import Store, checked_batches
 from calibcore.workspace import atomically
 
-_CONFIG = NO_EXTENSIONS | {
+_CONFIG: dict = NO_EXTENSIONS | {
     "storage_compatibility_version": "v1.0.0",
     "memory_limit": "1GB",
     "max_vacuum_tasks": 0,  # merging the batches' row groups would compress and store every row twice
