@@ -4,9 +4,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from calibcore.io.tables import read_ahead
 from calibcore.storage.run_file import NO_EXTENSIONS
@@ -22,6 +24,7 @@ _CONFIG: dict = NO_EXTENSIONS | {
 # This method is slow to write and to read, and hardly shrinks metrics. DuckDB ignores it in `_CONFIG`.
 _QUICK_COMPRESSION = "SET disabled_compression_methods = 'alprd'"
 _COMMIT_EARLY_FROM = 10_000_000  # bytes of parts, whose compression then takes longer than a second commit
+_LEAST_BYTES = 1_000_000  # of an insertion, if there are so many
 _SECONDS_A_REPORT = 0.1
 
 
@@ -79,13 +82,32 @@ class _Copying:
         self.tasks.append(self._thread.submit(self._copy, new))
 
     def _copy(self, parts: dict[Path, str]) -> None:
-        batches = ((file, *batch) for file in parts for batch in checked_batches(file))
-        for file, batch, share in read_ahead(batches):
+        for table, rows, n_bytes in read_ahead(self._pieces(parts)):
             if self.stop.is_set():
                 return
-            table = parts[file]
-            columns = current_columns(table, batch.schema.names)
-            self._connection.from_arrow(batch).project(columns).insert_into(table)
-            self._copied_bytes += share * self._sizes[file]
+            columns = current_columns(table, rows.schema.names)
+            self._connection.from_arrow(rows).project(columns).insert_into(table)
+            self._copied_bytes += n_bytes
         if sum(self._sizes[file] for file in parts) >= _COMMIT_EARLY_FROM:
             self._connection.execute("COMMIT; CHECKPOINT; BEGIN")
+
+    def _pieces(self, parts: dict[Path, str]) -> Iterator[tuple[str, pa.Table, float]]:
+        """Rows for a table, and their bytes on disk. Small parts are joined, as each insertion takes long."""
+        batches = (
+            (table, batch, share * self._sizes[file])
+            for file, table in parts.items()
+            for batch, share in checked_batches(file)
+        )
+        for (table, _), alike in groupby(batches, lambda one: (one[0], one[1].schema)):
+            joined: list[pa.RecordBatch] = []
+            on_disk = 0.0
+            in_memory = 0
+            for _, batch, n_bytes in alike:
+                joined.append(batch)
+                on_disk += n_bytes
+                in_memory += batch.nbytes
+                if in_memory >= _LEAST_BYTES:
+                    yield table, pa.Table.from_batches(joined), on_disk
+                    joined, on_disk, in_memory = [], 0.0, 0
+            if joined:
+                yield table, pa.Table.from_batches(joined), on_disk
