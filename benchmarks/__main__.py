@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import auditing, importing, kernels, pages, paper, rerankers, runs, serving, shapes
+from benchmarks import auditing, features, importing, kernels, pages, paper, rerankers, runs, serving, shapes
 
 
 def main() -> None:
@@ -16,6 +16,7 @@ def main() -> None:
         runs.runs,
         runs.smallest_against_release,
         runs.ml_1m_against_release,
+        features.features,
         runs.unusual,
         shapes.shapes,
         runs.study,

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+from benchmarks.features import USERS
 from benchmarks.timing import Row
 from calibcore import workspace
 from calibcore.storage.finding import find_folder
@@ -17,7 +18,7 @@ from calibcore.storage.folder import RunFolder, named, new_folder
 from calibcore.storage.studies import study_named
 from tests.browser.driving import Visitor, chromium, dashboard
 
-RUNS = ("small", "ml-1m", "ml-20m shape")
+RUNS = ("small", "ml-1m", "ml-20m shape", *USERS)
 STUDY = "paper"
 MANY_RUNS = 200
 _STOPWATCH = """
@@ -40,6 +41,11 @@ def _seconds(visitor: Visitor, act: Callable[[], object]) -> float:
     return visitor.page.evaluate("window.changed - window.began") / 1000
 
 
+def _sections(visitor: Visitor, page: str, *titles: str) -> Iterator[tuple[str, float]]:
+    for title in titles:
+        yield f"{page}: {title}", _seconds(visitor, partial(visitor.click, title))
+
+
 def _timings(visitor: Visitor) -> Iterator[tuple[str, float]]:
     page = visitor.page
     for title in ("Curves", "Ranking", "Compare", "Fairness", "User"):
@@ -59,6 +65,7 @@ def _timings(visitor: Visitor) -> Iterator[tuple[str, float]]:
             for place in ("Worst", "Best", "Median")
         ),
     )
+    yield from _sections(visitor, "User", "History", "All users")
     visitor.go("Curves")
     yield (
         "Curves: another view",
@@ -78,9 +85,13 @@ def _timings(visitor: Visitor) -> Iterator[tuple[str, float]]:
         statistics.median(_seconds(visitor, partial(narrow, name)) for name in ("SVD", "SVD++", "NMF")),
     )
     page.keyboard.press("Escape")
+    yield "Ranking: another limit", _seconds(visitor, partial(visitor.type, "Loss in %", 10))
+    yield from _sections(visitor, "Ranking", "Frontier", "Heat tables", "Uncertainty", "Export")
     visitor.go("Fairness")
     yield "Fairness: other bins", _seconds(visitor, partial(visitor.click, "Equal width"))
-    yield "Fairness: gap by λ", _seconds(visitor, partial(visitor.click, "Gap by λ"))
+    yield from _sections(
+        visitor, "Fairness", "Gap by λ", "Each recommender", "Popularity", "Genres", "Attributes"
+    )
 
 
 @contextmanager

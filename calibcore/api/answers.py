@@ -41,12 +41,13 @@ class UserView(Displayed, user.UserView):
     def plot(self) -> "alt.Chart":
         """The User page's chart: the classes of the profile and of the lists."""
         from calibcore.charts.distributions import genre_bars
+        from calibcore.charts.images import drawable
 
         if self.is_served:
             chart = genre_bars(self.genres.drop(columns="before"), self.are_shares, after="Served list")
         else:
             chart = genre_bars(self.genres, self.are_shares)
-        return chart.properties(width=NOTEBOOK_WIDTH)
+        return drawable(chart.properties(width=NOTEBOOK_WIDTH))
 
 
 class Differences(pd.DataFrame):

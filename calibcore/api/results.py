@@ -103,9 +103,11 @@ class Run(Displayed):
                 "groups".
             **options: The figure's own, such as `x`, `y`, `metric` and `lines`, and those of `**narrow`.
         """
+        from calibcore.charts.images import drawable
         from calibcore.reports import figures
 
-        return figures.figure(self._results, figure, **options).chart.properties(width=NOTEBOOK_WIDTH)
+        chart = figures.figure(self._results, figure, **options).chart
+        return drawable(chart.properties(width=NOTEBOOK_WIDTH))
 
     def figure(self, figure: str, path: Path | str, *, width: str | float = "column", **options: Any) -> str:
         """Write a chart for a paper, with 8 pt text and readable in grey. Returns a caption for it.

@@ -16,9 +16,20 @@ _ZERO_WIDTH = "\u200b"
 
 
 def specification(chart: alt.TopLevelMixin) -> dict[str, Any]:
+    """What Vega is given to draw."""
+    return _harmless(_as_it_is(chart))
+
+
+def drawable(chart: alt.TopLevelMixin) -> Any:
+    """For a notebook, which draws a chart by itself. Nearly always it is `chart`."""
+    spec = _as_it_is(chart)
+    return chart if (safe := _harmless(spec)) == spec else alt.Chart.from_dict(safe)
+
+
+def _as_it_is(chart: alt.TopLevelMixin) -> dict[str, Any]:
     """Tests validate the charts; doing so again here would take most of a page's time."""
     with alt.data_transformers.enable("default", max_rows=None):
-        return _harmless(chart.to_dict(validate=False))
+        return chart.to_dict(validate=False)
 
 
 def _harmless(part: Any) -> Any:

@@ -17,6 +17,7 @@ from calibcore.experiment.grid import Grid
 from calibcore.ragged import Array, Ragged
 from calibcore.rerankers.reranker import Histories
 from calibcore.rerankers.selection import Calibration
+from calibcore.storage import queries
 from calibcore.storage.store import Store, flat, lists, ragged
 
 _MOST_USERS_A_BLOCK = 4096
@@ -157,20 +158,14 @@ def load_users(
     with_lists: bool = False,
 ) -> UserBlock:
     """All measured users, or one, perhaps with their stored lists. Rows are stored in user order."""
-    low, high = (0, 2**31 - 1) if user is None else (user, user)
-    where = {"split": split, "low": low, "high": high}
-    rows = "WHERE split = $split AND user_key BETWEEN $low AND $high"
-    measured = store.query(f"SELECT user_key FROM profiles {rows} AND left_out IS NULL", **where)
-    users = measured["user_key"].to_numpy()
-    times = ", train_times" if grid.profile_settings.needs_times else ""
-    histories = store.query(
-        f"SELECT user_key, train_items, train_ratings, test_items{times} FROM histories {rows}", **where
+    where = {"split": split} if user is None else {"split": split, "user_key": user}
+    measured = store.rows("profiles", "user_key", "left_out", **where)
+    users = measured["user_key"].filter(measured["left_out"].is_null()).to_numpy()
+    times = ["train_times"] if grid.profile_settings.needs_times else []
+    histories = store.rows(
+        "histories", "user_key", "train_items", "train_ratings", "test_items", *times, **where
     )
-    offered = store.query(
-        f"SELECT user_key, items, scores FROM candidates {rows} AND recommender = $name",
-        name=recommender,
-        **where,
-    )
+    offered = store.rows("candidates", "user_key", "items", "scores", recommender=recommender, **where)
     histories, offered = (
         table if len(table) == len(users) else table.filter(np.isin(table["user_key"].to_numpy(), users))
         for table in (histories, offered)
@@ -190,18 +185,12 @@ def load_users(
     rules = NO_RULES if grid.entry(recommender).has_lists else load_rules(store, grid, items)
     block = UserBlock(users, profiles, test, candidates, items, rules=rules)
     if grid.targets:
-        targets = ragged(store.query(f"FROM own_targets {rows}", **where), "classes", "shares")
+        targets = ragged(store.rows("own_targets", **where), "classes", "shares")
         require_sound(len(targets) == len(users) and _is_within(targets, len(items.class_names)))
         block = replace(block, targets=targets)
     if not (keys := grid.stored_of(recommender) if with_lists else {}):
         return block
-    stored = store.query(
-        f"SELECT picks FROM lists {rows} AND configuration_key IN (SELECT unnest($keys)) "
-        "ORDER BY configuration_key, user_key",
-        keys=list(keys.values()),
-        **where,
-    )
-    picks = flat(stored["picks"])
+    picks = flat(queries.stored_lists(store, keys.values(), split, user)["picks"])
     require_sound(len(picks) == len(keys) * len(users) * grid.list_size)
     picks = picks.reshape(len(keys), len(users), grid.list_size)
     require_sound(picks.min(initial=0) >= NO_PICK)

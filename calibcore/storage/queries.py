@@ -63,6 +63,19 @@ def training_items(store: Store, split: int) -> Array:
     return np.sort(rows["item"].to_numpy())
 
 
+def stored_lists(store: Store, keys: Collection[int], split: int, user: int | None) -> pa.Table:
+    """The `picks` of the configurations in `keys`, by key and then by user, for all users or for one."""
+    low, high = (0, 2**31 - 1) if user is None else (user, user)
+    return store.query(
+        "SELECT picks FROM lists WHERE split = $split AND user_key BETWEEN $low AND $high "
+        "AND configuration_key IN (SELECT unnest($keys)) ORDER BY configuration_key, user_key",
+        split=split,
+        low=low,
+        high=high,
+        keys=list(keys),
+    )
+
+
 def first_lists(store: Store, keys: Collection[int], n_users: int) -> pd.DataFrame:
     """The stored lists of the configurations in `keys`, for the first users of the first split."""
     rows = store.query(

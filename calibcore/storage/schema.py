@@ -1,6 +1,7 @@
 """The tables of a run. docs/storage.md describes them; a change here needs a new FORMAT and a migration."""
 
 from collections.abc import Collection
+from functools import cache
 
 import pyarrow as pa
 
@@ -71,6 +72,7 @@ _ARROW = {
 }
 
 
+@cache
 def arrow_schema(table: str) -> pa.Schema:
     """The schema of the table's Parquet parts."""
     return pa.schema(

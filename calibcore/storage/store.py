@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -28,6 +28,7 @@ from calibcore.workspace import atomically
 
 _LIST_ROWS_A_GROUP = 4096  # so that one user's row is read without the rest
 _VALUES_A_BATCH = 4_000_000  # sealing holds no more at a time, whatever the number of threads
+_SMALL_BYTES = 500_000  # of a table's parts
 _UNREADABLE = (
     duckdb.IOException,
     duckdb.SerializationException,
@@ -110,7 +111,16 @@ class Store:
     def rows(self, table: str, *columns: str, **equal_to: Any) -> pa.Table:
         """Read a table: the named `columns` or else all, of the rows that have the values in `equal_to`."""
         conditions = " AND ".join(f"{column} = ${column}" for column in equal_to) or "true"
-        return self.query(f"SELECT {', '.join(columns) or '*'} FROM {table} WHERE {conditions}", **equal_to)
+        sql = f"SELECT {', '.join(columns) or '*'} FROM {table} WHERE {conditions}"
+
+        def of_parts() -> pa.Table:
+            if (small := _if_small(table, self.files(table))) is None:
+                return self._of_parts(sql, equal_to)
+            for column, value in equal_to.items():
+                small = small.filter(pc.equal(small[column], pa.scalar(value, small[column].type)))
+            return small.select(columns or small.column_names)
+
+        return self._read(lambda: self._of_file(sql, equal_to), of_parts)
 
     def frame(self, table: str, *columns: str, **equal_to: Any) -> pd.DataFrame:
         """`rows` as a DataFrame."""
@@ -118,21 +128,24 @@ class Store:
 
     def query(self, sql: str, **parameters: Any) -> pa.Table:
         """Run SQL on the parts or on the sealed file, whichever there is. Only `storage` writes any."""
+        return self._read(lambda: self._of_file(sql, parameters), lambda: self._of_parts(sql, parameters))
+
+    def _read(self, of_file: Callable[[], pa.Table], of_parts: Callable[[], pa.Table]) -> pa.Table:
         was_sealed = self.is_sealed
         try:
-            result = self._of_file(sql, parameters) if was_sealed else self._of_parts(sql, parameters)
+            result = of_file() if was_sealed else of_parts()
         except (*_UNREADABLE, InputError, OSError) as error:
             _in_memory.cache_clear()  # some errors leave DuckDB unusable
             self._require_folder()
             if was_sealed != self.is_sealed:
-                return self.query(sql, **parameters)
+                return self._read(of_file, of_parts)
             if isinstance(error, InputError):
                 raise
             remedy = "Copy the file again" if was_sealed else "Resume the run, which redoes damaged parts"
             raise InputError(f"The run's files are damaged. {remedy}. {error}") from None
         self._require_folder()
         # Parts vanish as the run is sealed, so an answer from that moment may lack some.
-        return result if was_sealed == self.is_sealed else self.query(sql, **parameters)
+        return result if was_sealed == self.is_sealed else self._read(of_file, of_parts)
 
     def _require_folder(self) -> None:
         """Without its folder, a run would look like one that has no rows yet."""
@@ -196,6 +209,17 @@ def checked_batches(file: Path) -> Iterator[tuple[pa.RecordBatch, float]]:
         n_values = sum(group.column(at).num_values for group in groups for at in range(layout.num_columns))
         for batch in part.iter_batches(1 + layout.num_rows * _VALUES_A_BATCH // max(n_values, 1)):
             yield batch, len(batch) / layout.num_rows
+
+
+def _if_small(table: str, files: list[Path]) -> pa.Table | None:
+    """All rows of a few small parts in today's form, which are read sooner than DuckDB plans a query."""
+    if sum(file.stat().st_size for file in files) > _SMALL_BYTES:
+        return None
+    parts = [arrow_schema(table).empty_table()]
+    for file in files:
+        with pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True) as part:
+            parts.append(part.read(use_threads=False))
+    return pa.concat_tables(parts) if all(one.schema == parts[0].schema for one in parts) else None
 
 
 def _reading(table: str, files: list[Path]) -> str:

@@ -21,7 +21,8 @@ expect.set_options(timeout=30_000)
 
 
 def chromium_path():
-    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    lightest = os.environ.get("CHROMIUM", "chromium-headless-shell")
+    names = (lightest, "chromium", "chromium-browser", "google-chrome")
     return next(filter(None, map(shutil.which, names)), None)
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from benchmarks import (
     auditing,
+    features,
     importing,
     pages,
     paper,
@@ -49,6 +50,7 @@ def shrink_inputs(monkeypatch, archive):
     monkeypatch.setattr(shapes, "DATA", dict.fromkeys(shapes.DATA, shapes.Data(30, 120, 6, 20)))
     monkeypatch.setattr(runs, "compared", lambda *_: "1 s")
     monkeypatch.setattr(runs, "both_versions", lambda: nullcontext([]))
+    monkeypatch.setattr(features, "USERS", {"usual size": 60})
     monkeypatch.setattr(pages, "RUNS", ["ml-1m"])
     monkeypatch.setattr(pages, "MANY_RUNS", 3)
 
@@ -64,7 +66,7 @@ def test_every_part_prints_its_table(cli, needs_chromium, tmp_path, monkeypatch)
 
     outside.write_publishers_files(tmp_path)
     shrink_inputs(monkeypatch, tmp_path / "ml-1m.zip")
-    for module in (runs, paper):
+    for module in (runs, paper, features):
         monkeypatch.setattr(module, "command", in_this_process)
     ((_, _, line),) = snippets("benchmarks")
     _, _, module, *words = shlex.split(line)

@@ -32,7 +32,7 @@ GRID = made_up.GRID | plain.ONE_SYSTEM | {"tuning": "precision", "recommenders":
 
 def stopped_before_sealing(monkeypatch, name, **settings):
     with monkeypatch.context() as patch, pytest.raises(calibcore.RunError):
-        patch.setattr("calibcore.storage.sealing._Copying.run", None)
+        patch.setattr("calibcore.storage.sealing._Copying._copy", None)
         calibcore.run(name, **settings)
     return find_folder(name)
 

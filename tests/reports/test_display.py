@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import calibcore
+from calibcore.charts.images import image
 from tests import made_up
 
 EASE = ("ease", "LIN", "KL", 0.3)
@@ -104,3 +105,14 @@ def test_an_unfinished_run_says_so(films, monkeypatch):
     assert set(run.plot().data["series"]) == {"LIN", "LOG"}
     with pytest.raises(calibcore.InputError, match="when the run finishes"):
         run.plot("intervals")
+
+
+def test_a_name_that_javascript_objects_have_is_drawn_in_a_notebook_too():
+    ratings, items = made_up.films(70)
+    calibcore.add_dataset(
+        "films", ratings, items.assign(genres=items["genres"].str.replace("Drama", "constructor"))
+    )
+    entries = [{"name": "constructor", "algorithm": "popularity"}]
+    run = calibcore.run("named", **made_up.GRID | {"recommenders": entries, "splits": 1})
+    for chart in (run.plot("score"), run.plot("genres"), run.user("7").plot()):
+        assert ">constructor" in image(chart.to_dict(), "svg").decode()
