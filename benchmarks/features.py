@@ -11,6 +11,10 @@ from tempfile import TemporaryDirectory
 import calibcore
 from benchmarks import synthetic
 from benchmarks.timing import Row, best_seconds, command
+from calibcore.datasets import library
+from calibcore.storage.folder import all_folders
+from calibcore.storage.removing import remove_dataset, remove_run, remove_study
+from calibcore.storage.studies import all_studies
 
 USERS = {"usual size": 4_000, "ten times": 40_000}  # by the name of the run that is left for `pages`
 ITEMS = 3_000
@@ -123,7 +127,21 @@ def _shipping(name: str, folder: Path) -> Iterator[Feature]:
     )
 
 
+def _forget(name: str) -> None:
+    """What an earlier benchmark has left would be reused, and take no time."""
+    for study in all_studies():
+        if study.name.startswith(name):
+            remove_study(study)
+    for run in all_folders():
+        if run.name.startswith(name):
+            remove_run(run)
+    for dataset in library.installed():
+        if dataset.name.startswith(name):
+            remove_dataset(dataset.name)
+
+
 def _timings(name: str, n_users: int) -> Iterator[tuple[str, str]]:
+    _forget(name)
     with TemporaryDirectory() as scratch, redirect_stderr(StringIO()):
         folder = Path(scratch)
         tables = synthetic.make(
@@ -139,7 +157,7 @@ def _timings(name: str, n_users: int) -> Iterator[tuple[str, str]]:
 
 def features() -> Iterator[Row]:
     """The smallest size comes first and is left out, as it compiles and imports what the others need."""
-    sizes = {"warming": min(USERS.values()) // 20, **USERS}
+    sizes = {"warming": min(200, *USERS.values()), **USERS}
     _, *columns = (dict(_timings(name, n_users)) for name, n_users in sizes.items())
     for work in columns[0]:
         yield work, "; ".join(f"{one[work]} ({name})" for name, one in zip(USERS, columns, strict=True)), ""

@@ -9,6 +9,7 @@ import pandas as pd
 
 from calibcore.analysis.lists import measure_again, per_user, user_metrics
 from calibcore.analysis.off_grid import covering
+from calibcore.analysis.remembering import remembered
 from calibcore.analysis.resampling import all_users, halves, resample_rows
 from calibcore.analysis.results import Results
 from calibcore.errors import InputError
@@ -124,6 +125,19 @@ def _mean_samples(results: Results, keys: pd.Index, metric: str) -> Array:
     return first.loc[keys, "precision"].to_numpy()[None]
 
 
+@remembered
+def _effects(
+    results: Results, before: Configuration, after: Configuration, on_checking_half: bool
+) -> tuple[dict[str, float], pd.DataFrame]:
+    """The means under `after` and its differences from `before`. Many limits and filters share a choice."""
+    names = [*USER_METRICS, *USER_FLAGS]
+    users = halves(results)[1] if on_checking_half else all_users(results)
+    rows = [user_metrics(results, one) for one in (before, after)]
+    both = [per_user(one[np.isin(one["user_key"], users)], names) for one in rows]
+    means = rows[1][names].astype(float).groupby(rows[1]["split"]).mean().mean().dropna()
+    return means.to_dict(), differences(*both[0].dropna(axis=1).align(both[1], join="inner"))
+
+
 def deploy(
     results: Results, constraint: Constraint | None = None, subset: Subset = EVERYTHING, refine: bool = True
 ) -> Deployment:
@@ -142,7 +156,7 @@ def deploy(
     if is_promise:
         samples = [results.replicates("choosing", one)[:, pool.index].astype(float) for one in metrics]
     else:
-        choosing = checking = all_users(results)
+        choosing = all_users(results)
         samples = [_mean_samples(results, pool.index, one) for one in metrics]
 
     options = pool[CONFIGURATION]
@@ -161,9 +175,7 @@ def deploy(
 
     best = Configuration(*options.iloc[feasible.best])
     before = best._replace(recommender=options["recommender"].iloc[reference]).uncalibrated
-    rows = user_metrics(results, best)
-    both = [per_user(one, [*USER_METRICS, *USER_FLAGS]) for one in (user_metrics(results, before), rows)]
-    paired = both[0].dropna(axis=1).align(both[1], join="inner")
+    means, effects = _effects(results, before, best, is_promise)
     return Deployment(
         best,
         before,
@@ -172,13 +184,7 @@ def deploy(
         "confidence bound" if is_promise else "too few users" if results.is_complete else "unfinished run",
         len(choosing),
         len(checking) if is_promise else 0,
-        rows[[*USER_METRICS, *USER_FLAGS]]
-        .astype(float)
-        .groupby(rows["split"])
-        .mean()
-        .mean()
-        .dropna()
-        .to_dict(),
-        differences(*(table[table.index.isin(checking)] for table in paired)),
+        means,
+        effects,
         unproven_gain(samples, reference, constraint, feasible.best),
     )

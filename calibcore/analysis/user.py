@@ -43,7 +43,6 @@ class _Listed:
     problem: Problem
     picks: Array  # places among the candidates
     candidates: pd.DataFrame  # item, title, genres, hit
-    metrics: Array
 
     @property
     def table(self) -> pd.DataFrame:
@@ -71,11 +70,8 @@ def inspect_user(
     """The list of the user with this id on `split`, beside theirs under `against` or else uncalibrated."""
     other_results, other = against or (results, configuration.uncalibrated)
     with results.store.held_open(), other_results.store.held_open():
-        if other_results is results and other.recommender == configuration.recommender:
-            before, after = _lists(results, user, [other, configuration], split)
-        else:
-            (after,) = _lists(results, user, [configuration], split)
-            (before,) = _lists(other_results, user, [other], split)
+        before, after = _both_lists(results, user, configuration, split, (other_results, other))
+        metrics = [_metrics(other_results, before, other), _metrics(results, after, configuration)]
         key = results.user_key(user)
         history = _history(results, split, key)
         history = _described(results, history.index.to_numpy()).join(history, how="right")
@@ -94,12 +90,35 @@ def inspect_user(
         before.table.assign(moved_to=_places(before.table, after.table)),
         after.table.assign(moved_from=_places(after.table, ranked)),
         _reasons(results, after, results.calibration(configuration)),
-        pd.DataFrame([before.metrics, after.metrics], ["before", "after"], list(USER_METRICS), float),
+        pd.DataFrame(metrics, ["before", "after"], list(USER_METRICS), float),
         history.reset_index(drop=True),
         float(inconsistency[key]),
         float(100 * (inconsistency <= inconsistency[key]).mean()),
     )
     return _without_accuracy(view) if results.grid.is_audit else view
+
+
+def both_lists(
+    results: Results, user: object, configuration: Configuration, split: int, against: Contender
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Only the two lists of `inspect_user`, which takes far less time."""
+    before, after = _both_lists(results, user, configuration, split, against)
+    return before.table, after.table
+
+
+def _both_lists(
+    results: Results, user: object, configuration: Configuration, split: int, against: Contender
+) -> list[_Listed]:
+    other_results, other = against
+    if other_results is results and other.recommender == configuration.recommender:
+        return _lists(results, user, [other, configuration], split)
+    after = _lists(results, user, [configuration], split)
+    return [*_lists(other_results, user, [other], split), *after]
+
+
+def _metrics(results: Results, listed: _Listed, configuration: Configuration) -> Array:
+    (outcome,) = evaluate_again(results, listed.block, [results.calibration(configuration)])
+    return outcome.per_user[0, 0]
 
 
 def _without_accuracy(view: UserView) -> UserView:
@@ -129,13 +148,7 @@ def _lists(results: Results, user: object, configurations: list[Configuration], 
     problem, picks = checked_picks(results, split, block, configurations)
     described = _described(results, problem.item).loc[problem.item].reset_index(drop=True)
     candidates = described.assign(hit=np.isin(problem.item, block.test.index))
-    metrics = evaluate_again(results, block, [results.calibration(one) for one in configurations])[
-        0
-    ].per_user[0]
-    return [
-        _Listed(block, problem, row[row != NO_PICK], candidates, its_metrics)
-        for row, its_metrics in zip(picks[0], metrics, strict=True)
-    ]
+    return [_Listed(block, problem, row[row != NO_PICK], candidates) for row in picks[0]]
 
 
 def _places(table: pd.DataFrame, among: pd.DataFrame) -> pd.Series:

@@ -11,7 +11,7 @@ from calibcore.analysis.lists import per_user, user_metrics
 from calibcore.analysis.resampling import all_users, halves
 from calibcore.analysis.results import Results
 from calibcore.analysis.standing_out import Group, highest_group
-from calibcore.analysis.user import inspect_user
+from calibcore.analysis.user import both_lists
 from calibcore.calibration.lambdas import lambda_name
 from calibcore.metrics.names import LOST
 from calibcore.ragged import Array
@@ -81,12 +81,12 @@ def typical_lists(results: Results, verdict: Verdict) -> list[list[tuple[str, st
     """The typical user's lists before and after: each title, its genres, and whether both lists have it."""
     deployment = verdict.deployment
     against = results, deployment.reference
-    view = inspect_user(
+    before, after = both_lists(
         results, verdict.typical_user, deployment.configuration, verdict.typical_split, against
     )
     return [
         list(zip(one["title"], one["genres"], one["item"].isin(other["item"]), strict=True))
-        for one, other in ((view.before, view.after), (view.after, view.before))
+        for one, other in ((before, after), (after, before))
     ]
 
 

@@ -118,7 +118,7 @@ def read_ahead(blocks: Iterator[AnyBlock]) -> Iterator[AnyBlock]:
     """Arrow releases the GIL, so a second core can read the next block while this one is used."""
     with ThreadPoolExecutor(1) as reader:
         coming = reader.submit(next, blocks, None)
-        while block := coming.result():
+        while (block := coming.result()) is not None:
             coming = reader.submit(next, blocks, None)
             yield block
 

@@ -12,6 +12,7 @@ import pyarrow.parquet
 
 from calibcore.errors import InputError
 from calibcore.io.formulas import marked
+from calibcore.io.tables import read_ahead
 from calibcore.workspace import exporting
 
 
@@ -53,4 +54,4 @@ def write_table(batches: Iterable[pa.Table], path: Path) -> None:
     if path.suffix.lower() not in WRITERS:
         raise InputError(f"Cannot tell the format of {path.name}. End it in {' or '.join(WRITERS)}.")
     with exporting(path) as sink:
-        WRITERS[path.suffix.lower()](batches, sink)
+        WRITERS[path.suffix.lower()](read_ahead(iter(batches)), sink)

@@ -21,17 +21,21 @@ def half_width(deviation: Array, n: Array | int) -> Array:
 
 def differences(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
     """A row per metric. Both tables have a row per user, in the same order, and a column per metric."""
-    change = (after - before).mask(lambda change: change.abs() <= UNCHANGED, 0.0)
-    gain = change * [-1 if metric in LOWER_IS_BETTER else 1 for metric in change]
-    width = half_width(change.std(), change.count())
+    change = after.to_numpy(float) - before.to_numpy(float)
+    change[np.abs(change) <= UNCHANGED] = 0.0
+    gain = change * [-1 if metric in LOWER_IS_BETTER else 1 for metric in before]
+    changes = pd.DataFrame(change, columns=before.columns, copy=False)
+    mean = changes.mean()
+    count = changes.count()
+    width = half_width(changes.std(), count)
     columns = {
         "before": before.mean(),
         "after": after.mean(),
-        "difference": change.mean(),
-        "low": change.mean() - width,
-        "high": change.mean() + width,
-        "helped": (gain > 0).sum() / change.count(),
-        "hurt": (gain < 0).sum() / change.count(),
+        "difference": mean,
+        "low": mean - width,
+        "high": mean + width,
+        "helped": np.count_nonzero(gain > 0, axis=0) / count,
+        "hurt": np.count_nonzero(gain < 0, axis=0) / count,
     }
     return pd.DataFrame(columns).rename_axis("metric").reset_index()
 

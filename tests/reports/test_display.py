@@ -2,12 +2,13 @@
 
 import errno
 import pickle
+import re
 
 import pandas as pd
 import pytest
 
 import calibcore
-from calibcore.charts.images import image
+from calibcore.charts.images import image, specification
 from tests import made_up
 
 EASE = ("ease", "LIN", "KL", 0.3)
@@ -114,5 +115,8 @@ def test_a_name_that_javascript_objects_have_is_drawn_in_a_notebook_too():
     )
     entries = [{"name": "constructor", "algorithm": "popularity"}]
     run = calibcore.run("named", **made_up.GRID | {"recommenders": entries, "splits": 1})
-    for chart in (run.plot("score"), run.plot("genres"), run.user("7").plot()):
-        assert ">constructor" in image(chart.to_dict(), "svg").decode()
+    for chart in (run.plot(lines="recommender"), run.user("7").plot()):
+        specs = chart.to_dict(), specification(chart)
+        in_a_notebook, on_a_page = (re.sub(rb"clip\d+", b"", image(spec, "svg")) for spec in specs)
+        assert b">constructor" in in_a_notebook
+        assert in_a_notebook == on_a_page
