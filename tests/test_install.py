@@ -126,6 +126,7 @@ def test_the_light_install_asks_for_the_plain_ones_versions():
 
 
 @needs_wheel
+@pytest.mark.exhaustive
 def test_the_docs_image_is_light_and_serves_a_user_who_can_write_nowhere(base, tmp_path):
     """The Dockerfile's steps are taken in a new environment, with uv for pip and the wheel for the source."""
     install, dockerfile = (one.code for one in snippets("light install"))

@@ -12,7 +12,7 @@ from tests.browser.driving import wait_until_finished
 from tests.browser.looking import POINTS, click_point, go_back, shown, table
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_the_constraint_picker_and_every_kind_of_file(base, visitor):
     visitor.open("ranking")
     visitor.type("Loss in %", 20)

@@ -11,7 +11,7 @@ from tests.datasets.importer.test_untidy_files import workbook
 from tests.datasets.samples import movielens_archive
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_sheet_some_rows_and_a_confirmation(visitor, tmp_path):
     ratings, items = made_up.films(40)
     events = ratings.assign(event=["view", "purchase"] * (len(ratings) // 2) + ["view"] * (len(ratings) % 2))
@@ -56,7 +56,7 @@ def test_a_catalogue_entry_refuses_another_archive(visitor, tmp_path):
     assert [info.name for info in library.installed()] == ["ml-small", "ml-25m"]
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_the_form_asks_whether_numbers_are_ranks_and_takes_every_model(visitor, tmp_path):
     ratings, items = made_up.films(40)
     train, test = ratings[ratings.index % 3 > 0], ratings[ratings.index % 3 == 0]

@@ -6,7 +6,7 @@ import calibcore
 from tests import made_up
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_from_popularity_bias_to_a_comparison_with_a_run_on_another_attribute(base, visitor):
     visitor.open("fairness")
     visitor.choose("Metric", "Popularity lift")

@@ -59,7 +59,7 @@ def test_every_page_shows_the_decision_again_after_back_a_link_and_a_reload(base
         assert shown(visitor) == seen[title], title
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_the_files_follow_a_decision_made_on_another_page(base, visitor):
     loss, chosen = off_grid_answer(base, goal="feed")
     visitor.open("curves")
@@ -104,7 +104,7 @@ def test_pages_that_wait_for_a_run_end_as_if_opened_on_it(base, visitor, browser
     assert visitor.page.get_by_label("Loss in %").input_value() == "12"
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_recommender_and_a_genre_named_constructor(visitor):
     ratings, items = made_up.films(70)
     calibcore.add_dataset(

@@ -56,7 +56,7 @@ def test_of_two_hand_outs_the_form_asks_which_and_takes_its_settings(films, visi
     )
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_repeats_and_a_split_by_date_are_chosen_in_the_form(visitor):
     log, items = made_up.listens(), made_up.films()[1]
     calibcore.add_dataset("own", log[log.index % 3 > 0], items, log[log.index % 3 == 0])

@@ -16,7 +16,7 @@ from tests import made_up
 from tests.browser.driving import Visitor, wait_until_finished
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_the_form_launches_once_and_runs_can_be_managed(base, visitor, browser, tmp_path):
     visitor.open("runs")
     visitor.click("More")

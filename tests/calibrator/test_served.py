@@ -84,8 +84,8 @@ def added_log(seed, random):
     "seed",
     [
         *range(3),
-        *(pytest.param(seed, marks=pytest.mark.whole_system) for seed in range(3, 18)),
-        *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(18, 36)),
+        *(pytest.param(seed, marks=pytest.mark.whole_system) for seed in range(3, 9)),
+        *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in range(9, 36)),
     ],
 )
 def test_the_run_the_users_view_and_the_calibrator_give_one_list(seed, tmp_path):

@@ -149,7 +149,7 @@ def test_a_killed_worker_is_reported_with_the_remedy(films, tmp_path):
 
 @posix_only
 @pytest.mark.processes
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_write_that_the_system_refuses_keeps_the_parts(undisturbed, tmp_path):
     """A limit on file size stands in for a full disk; it lets the parts through and stops the final file."""
     limited = (
@@ -252,7 +252,7 @@ def test_a_wider_grid_reuses_splits_and_candidates(base, monkeypatch):
         assert launch.assess(make_plan(calibcore.Grid.of(wider | changes))).reused == 0
 
 
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_second_process_compiles_nothing(base, tmp_path):
     def compiled_for(name, seed):
         words = [
@@ -280,7 +280,7 @@ def test_a_second_process_compiles_nothing(base, tmp_path):
 
 
 @pytest.mark.processes
-@pytest.mark.whole_system
+@pytest.mark.exhaustive
 def test_a_cluster_gives_a_local_runs_results_although_a_worker_is_killed(undisturbed, tmp_path):
     with dask_cluster(tmp_path, n_workers=2) as (address, (_, worker, _)):
         process = command(tmp_path, "cluster", TUNED, "--scheduler", address)

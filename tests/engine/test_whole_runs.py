@@ -214,7 +214,7 @@ def _few_items(ratings, items):
     return ratings[ratings["item"] <= 8], items
 
 
-@pytest.mark.parametrize("preset", ["standard", "paper"])
+@pytest.mark.parametrize("preset", ["standard", pytest.param("paper", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("degrade", [_one_genre, _not_positive, _few_items])
 @pytest.mark.whole_system
 def test_degenerate_data_gives_a_ranking_without_nan(degrade, preset, tmp_path):

@@ -60,7 +60,9 @@ def n_files():
     return sum(name.endswith(".parquet") for name in names) + 100 * names.count("run.duckdb")
 
 
-@pytest.mark.parametrize(("work", "n_runs"), [(study_with_own_reranker, 2), (audit, 1)])
+@pytest.mark.parametrize(
+    ("work", "n_runs"), [pytest.param(study_with_own_reranker, 2, marks=pytest.mark.exhaustive), (audit, 1)]
+)
 def test_every_resume_after_a_kill_gives_the_undisturbed_tables(films, work, n_runs):
     expected = work()
     moments = random.Random(0)

@@ -62,7 +62,7 @@ ENTRIES = {
 }
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.exhaustive) for seed in (1, 2))])
 @pytest.mark.whole_system
 def test_after_any_edits_and_files_the_columns_that_are_shown_are_those_that_are_read(seed):
     rng = random.Random(seed)
