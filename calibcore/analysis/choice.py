@@ -184,7 +184,7 @@ def deploy(
         "confidence bound" if is_promise else "too few users" if results.is_complete else "unfinished run",
         len(choosing),
         len(checking) if is_promise else 0,
-        means,
-        effects,
+        dict(means),  # copies, since a caller may change what it is given
+        effects.copy(),
         unproven_gain(samples, reference, constraint, feasible.best),
     )

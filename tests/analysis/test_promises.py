@@ -182,3 +182,13 @@ def test_a_divergence_that_reads_a_changed_global_gets_no_old_answer(films, monk
         calibcore.run("own", **settings)
     with pytest.raises(calibcore.InputError, match="Define the divergence Power as it was"):
         first.table("lists")
+
+
+def test_changing_one_answer_leaves_the_next_as_it_was(base):
+    first = base.deploy(max_loss=0.2)
+    means, effects = dict(first.means), first.effects.copy()
+    first.means.clear()
+    first.effects["after"] = -1.0
+    second = base.deploy(max_loss=0.2)
+    assert second.means == means
+    assert second.effects.equals(effects)
